@@ -1,0 +1,74 @@
+/* Strided copies, which depend on the size of an element and not on its dtype. */
+#include "kernels/kernels.h"
+
+#include <string.h>
+
+/* From this many bytes on, a row is worth a call into the C library. */
+enum { LONG_ROW = 2048, SHORT_ROW = 16 };
+
+/* Calls function(size, ...) with the size as a constant, so that each memcpy becomes one move. */
+#define WITH_CONSTANT_SIZE(function, size, ...) \
+    ((size) == 4   ? function(4, __VA_ARGS__)   \
+     : (size) == 8 ? function(8, __VA_ARGS__)   \
+     : (size) == 1 ? function(1, __VA_ARGS__)   \
+     : (size) == 2 ? function(2, __VA_ARGS__)   \
+                   : function(16, __VA_ARGS__))
+
+TN_INLINE void copy_elements(size_t size, tn_block to, tn_block from, int64_t rows,
+                             int64_t columns) {
+    int64_t step = (int64_t)size;
+    for (int64_t i = 0; i < rows; i++) {
+        char *restrict out = to.data + i * to.row;
+        const char *restrict in = from.data + i * from.row;
+        if (to.column == step && from.column == 0) {
+            for (int64_t j = 0; j < columns; j++)
+                memcpy(out + j * step, in, size);
+        } else if (to.column == step && from.column == 2 * step) {
+            for (int64_t j = 0; j < columns; j++)
+                memcpy(out + j * step, in + j * 2 * step, size);
+        } else {
+#pragma GCC unroll 4
+            for (int64_t j = 0; j < columns; j++)
+                memcpy(out + j * to.column, in + j * from.column, size);
+        }
+    }
+}
+
+void tn_copy_block(const tn_kernels *kernels, int64_t size, tn_block to, tn_block from,
+                   int64_t rows, int64_t columns) {
+    if (rows > 1 && (columns == 1 || (to.row == size && to.column != size))) {
+        to = tn_block_transposed(to);
+        from = tn_block_transposed(from);
+        int64_t swap = rows;
+        rows = columns;
+        columns = swap;
+    }
+    int64_t bytes = columns * size;
+    bool dense_rows = to.column == size && from.column == size;
+    if (dense_rows && to.row == bytes && from.row == bytes) {
+        memcpy(to.data, from.data, (size_t)(rows * bytes));
+        return;
+    }
+    if ((size == 4 || size == 8) && !(dense_rows && bytes >= LONG_ROW) &&
+        kernels->lanes[size == 4 ? TN_F32 : TN_F64]->move(&to, &from, rows, columns))
+        return;
+    if (dense_rows && bytes >= SHORT_ROW) {
+        for (int64_t i = 0; i < rows; i++)
+            memcpy(to.data + i * to.row, from.data + i * from.row, (size_t)bytes);
+        return;
+    }
+    WITH_CONSTANT_SIZE(copy_elements, size, to, from, rows, columns);
+}
+
+TN_INLINE void gather(size_t size, char *out, int64_t out_step, const char *in, int64_t in_step,
+                      const char *offsets, int64_t offset_step, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        memcpy(out + i * out_step, in + i * in_step + *(const int64_t *)(offsets + i * offset_step),
+               size);
+}
+
+void tn_copy_from_offsets(int64_t size, char *out, int64_t out_step, const char *in,
+                          int64_t in_step, const char *offsets, int64_t offset_step,
+                          int64_t count) {
+    WITH_CONSTANT_SIZE(gather, size, out, out_step, in, in_step, offsets, offset_step, count);
+}

@@ -1,0 +1,152 @@
+/* The tables of loops over raw memory. A lane is a dtype in which kernels compute; the other dtypes
+ * are converted to one. The f32 and f64 lanes exist once per instruction set. */
+#ifndef TN_KERNELS_KERNELS_H
+#define TN_KERNELS_KERNELS_H
+
+#include "kernels/dtype.h"
+#include "runtime/machine.h"
+
+#include <tensor/elementwise.h>
+
+/* Rows of functions.h that only the library calls, mostly fused derivatives. */
+enum {
+    TN_FN_DIVIDE_BY = TN_FN_COUNT,
+    TN_FN_STEP_SLOPE,
+    TN_FN_LEAKY_SLOPE,
+    TN_FN_CLIP_SLOPE,
+    TN_FN_LARGER_SLOPE,
+    TN_FN_TANH_SLOPE,
+    TN_FN_SIGMOID_SLOPE,
+    TN_FN_GELU_SLOPE,
+    TN_FN_TOTAL
+};
+
+/* How a function's dtypes follow from the common dtype of its operands. */
+typedef enum {
+    TN_TYPING_SAME,
+    TN_TYPING_SIGNED,   /* the same, but not for bool */
+    TN_TYPING_DIVIDE,   /* the same; an integer second operand must not be zero */
+    TN_TYPING_POWER,    /* the same; an integer second operand must not be negative */
+    TN_TYPING_BOUNDS,   /* the same; the C scalars are cast to it */
+    TN_TYPING_INVERT,   /* the same; logical on bool */
+    TN_TYPING_CHOICE,   /* that of the operands after the first, which is bool */
+    TN_TYPING_INEXACT,  /* integers become f32 */
+    TN_TYPING_NEIGHBOR, /* as inexact; the kernel gets the dtype as alpha */
+    TN_TYPING_PART,     /* complex gives real */
+    TN_TYPING_COMPLEX,  /* real gives complex */
+    TN_TYPING_TEST,     /* gives bool, which the kernel writes */
+    TN_TYPING_LOGICAL   /* a test of operands that are cast to bool */
+} tn_typing;
+
+typedef enum { TN_FOLD_SUM, TN_FOLD_PROD, TN_FOLD_MAX, TN_FOLD_MIN, TN_FOLD_COUNT } tn_fold;
+
+/* Two-dimensional memory, with strides in bytes. */
+typedef struct {
+    char *data;
+    int64_t row;
+    int64_t column;
+} tn_block;
+
+TN_INLINE tn_block tn_block_at(tn_block block, int64_t row, int64_t column) {
+    return (tn_block){block.data + row * block.row + column * block.column, block.row,
+                      block.column};
+}
+
+TN_INLINE tn_block tn_block_transposed(tn_block block) {
+    return (tn_block){block.data, block.column, block.row};
+}
+
+#define TN_TILE_ROWS 8
+#define TN_TILE_VECTORS 4
+
+/* out = alpha * a @ b + beta * addend, for as much as fits in registers. The columns of b and out
+ * are adjacent; those of the addend, whose data may be NULL, are adjacent or all the same. */
+typedef struct {
+    tn_block a, b, addend, out;
+    int64_t depth;
+    int64_t columns;
+    double alpha, beta;
+    bool rectify;    /* applies relu */
+    int64_t repeats; /* of all that, with each operand moved on by its jump in bytes */
+    int64_t a_jump, b_jump, addend_jump, out_jump;
+} tn_tile;
+
+#define TN_DOT_ROWS 4
+
+/* `out` may be the very memory of an input, but must not overlap one otherwise. */
+typedef void tn_map_kernel(void *out, const void *const *in, int64_t count, double alpha,
+                           double beta);
+typedef void tn_cast_kernel(void *out, const void *in, int64_t count);
+typedef void tn_tile_kernel(const tn_tile *tile);
+
+/* `in` has rows * columns elements, both at least 1, in rows that are `pitch` bytes apart. */
+typedef void tn_rows_kernel(void *out, const void *in, int64_t pitch, int64_t rows,
+                            int64_t columns);
+
+/* Entries that mean nothing for a lane are NULL. */
+typedef struct {
+    tn_dtype dtype;
+    tn_map_kernel *map[TN_FN_TOTAL];
+    tn_rows_kernel *fold_each_row[TN_FOLD_COUNT]; /* one result per row */
+    tn_rows_kernel *fold_rows[TN_FOLD_COUNT];     /* one result per column */
+    tn_rows_kernel *argmax, *argmin;              /* one i64 per row */
+    tn_rows_kernel *cumsum;                       /* dense rows */
+    /* The element at out + offsets[i] bytes gains in[i], with every step in bytes. */
+    void (*add_at)(char *out, int64_t out_step, const char *offsets, int64_t offset_step,
+                   const char *in, int64_t in_step, int64_t count);
+
+    /* Integer lanes: a wrapping product of dense matrices. */
+    void (*multiply)(void *out, const void *a, const void *b, int64_t rows, int64_t columns,
+                     int64_t depth);
+
+    /* Float lanes. */
+    int width;                                            /* elements per vector */
+    int tile_vectors;                                     /* the widest tile */
+    int tile_rows[TN_TILE_VECTORS];                       /* the tallest tile, by vectors - 1 */
+    tn_tile_kernel *tiles[TN_TILE_VECTORS][TN_TILE_ROWS]; /* by vectors - 1 and rows - 1 */
+    /* By rows - 1: tiles of any width for operands that are adjacent along the depth instead. Out
+     * and the addend may have any strides. */
+    tn_tile_kernel *dots[TN_DOT_ROWS];
+    /* Copies any elements of the lane's size. False, with nothing done, if vectors do not help. */
+    bool (*move)(const tn_block *to, const tn_block *from, int64_t rows, int64_t columns);
+    tn_rows_kernel *softmax, *log_softmax; /* dense rows */
+    bool (*all_finite)(const void *in, int64_t count);
+    /* TN_DRAW_BATCH values in [0, 1) or standard normal, from one Philox block per 16 bytes. */
+    void (*uniform)(void *out, uint64_t seed, uint64_t counter);
+    void (*normal)(void *out, uint64_t seed, uint64_t counter);
+    const struct tn_training_kernels *training;
+} tn_lane;
+
+#define TN_DRAW_BATCH 64
+
+/* By source and destination. Above the baseline, only the hot pairs are filled in. */
+typedef tn_cast_kernel *const tn_casts[TN_DTYPE_COUNT][TN_DTYPE_COUNT];
+
+typedef struct tn_kernels {
+    const char *name;
+    const tn_lane *lanes[TN_DTYPE_COUNT]; /* the lane in which each dtype computes */
+    tn_casts *casts;
+} tn_kernels;
+
+/* NULL for a level that this build or this CPU lacks. */
+const tn_kernels *tn_kernels_at(tn_level level);
+
+tn_cast_kernel *tn_caster(const tn_kernels *kernels, tn_dtype to, tn_dtype from);
+
+/* Copies elements of `size` bytes between blocks that do not overlap. */
+void tn_copy_block(const tn_kernels *kernels, int64_t size, tn_block to, tn_block from,
+                   int64_t rows, int64_t columns);
+
+/* Copies out + i * out_step from in + i * in_step + offsets[i], with everything in bytes. */
+void tn_copy_from_offsets(int64_t size, char *out, int64_t out_step, const char *in,
+                          int64_t in_step, const char *offsets, int64_t offset_step, int64_t count);
+
+/* The positions of the `wanted` smallest keys, smallest first, ties in order. `keys` has room for
+ * 4 * count values and is overwritten. */
+void tn_rank_keys(int64_t *positions, uint64_t *keys, int64_t count, int64_t wanted);
+
+/* The name of a table in a file that is compiled once per level. */
+#define TN_JOIN_NOW(a, b) a##b
+#define TN_JOIN(a, b) TN_JOIN_NOW(a, b)
+
+#endif

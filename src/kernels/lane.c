@@ -1,0 +1,62 @@
+/* The kernels of one lane. Compiled once per lane, with TN_LANE_<dtype> choosing it and TN_SUFFIX
+ * naming the table; the float lanes are compiled once per instruction set as well.
+ *
+ * The first header defines `scalar`, a vector `vec` of WIDTH of them, and their basic operations.
+ * The loops are written once in those terms. */
+#if defined(TN_LANE_F32) || defined(TN_LANE_F64)
+#include "kernels/lane/maths.h"
+
+#include "kernels/lane/dots.h"
+#include "kernels/lane/draw.h"
+#include "kernels/lane/move.h"
+#include "kernels/lane/softmax.h"
+#include "kernels/lane/tile.h"
+#include "kernels/lane/training/table.h"
+#elif defined(TN_LANE_C128)
+#include "kernels/lane/complex.h"
+#else
+#include "kernels/lane/integer.h"
+#endif
+
+#include "kernels/lane/accumulate.h"
+#include "kernels/lane/fold.h"
+#include "kernels/lane/map.h"
+
+/* clang-format off */
+const tn_lane TN_JOIN(tn_lane_, TN_SUFFIX) = {
+    .dtype = LANE_DTYPE,
+    .map = {
+#define FUNCTION(id, name, form, typing, floats, integers, complexes, derivative) \
+        [TN_FN_##id] = THIS_FAMILY(ENTRY_##floats, ENTRY_##integers, ENTRY_##complexes)(map_##id),
+#include "kernels/functions.h"
+    },
+    .cumsum = cumsum,
+    .add_at = add_at,
+#ifdef TN_LANE_C128
+    .fold_each_row = {each_row_SUM, each_row_PROD},
+    .fold_rows = {rows_SUM, rows_PROD},
+#else
+    .fold_each_row = {each_row_SUM, each_row_PROD, each_row_MAX, each_row_MIN},
+    .fold_rows = {rows_SUM, rows_PROD, rows_MAX, rows_MIN},
+    .argmax = argmax,
+    .argmin = argmin,
+#endif
+#if defined(TN_LANE_I32) || defined(TN_LANE_I64)
+    .multiply = multiply,
+#endif
+#ifdef VECTOR_BYTES
+    .width = WIDTH,
+    .tile_vectors = TILE_VECTORS,
+    .tile_rows = TILE_ROWS,
+    .tiles = {EACH_TILE(TILE_ENTRY)},
+    .dots = {dots_1, dots_2, dots_3, dots_4},
+    .move = move,
+    .softmax = softmax,
+    .log_softmax = log_softmax,
+    .all_finite = all_finite,
+    .uniform = uniform,
+    .normal = normal,
+    .training = &training_kernels,
+#endif
+};
+/* clang-format on */

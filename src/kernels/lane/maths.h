@@ -1,0 +1,133 @@
+/* Mathematical functions of vectors. Error bounds are listed in docs/arrays.md. */
+#ifndef TN_KERNELS_LANE_MATHS_H
+#define TN_KERNELS_LANE_MATHS_H
+
+#include "kernels/half.h"
+#include "kernels/lane/vector.h"
+
+#ifdef TN_HAVE_SLEEF
+#include <sleef.h>
+
+#if defined(__AVX512F__)
+#define SLEEF_LEVEL avx512f
+#elif defined(__AVX2__)
+#define SLEEF_LEVEL avx2
+#elif defined(__SSE2__)
+#define SLEEF_LEVEL sse2
+#elif defined(__aarch64__)
+#define SLEEF_LEVEL advsimd
+#endif
+#endif
+
+/* `bound` is SLEEF's name for an error bound: u10 is 1.0 units in the last place. */
+#ifdef SLEEF_LEVEL
+#ifdef TN_LANE_F32
+#define SLEEF_SHAPE TN_JOIN(f, LANE_COUNT)
+#else
+#define SLEEF_SHAPE TN_JOIN(d, LANE_COUNT)
+#endif
+#define SLEEF(name, bound) \
+    TN_JOIN(TN_JOIN(Sleef_##name, SLEEF_SHAPE), TN_JOIN(_##bound, SLEEF_LEVEL))
+#define MATHS(name, bound, a) SLEEF(name, bound)(a)
+#define MATHS2(name, bound, a, b) SLEEF(name, bound)(a, b)
+#else
+#define MATHS(name, bound, a) each(LIBM(name), a)
+#define MATHS2(name, bound, a, b) each_pair(LIBM(name), a, b)
+#endif
+
+static TN_COLD vec redo_overflows(scalar function(scalar), vec a, vec result) {
+    for (int i = 0; i < WIDTH; i++)
+        if (!isfinite(result[i]))
+            result[i] = function(a[i]);
+    return result;
+}
+
+TN_INLINE vec checked(scalar function(scalar), vec a, vec result) {
+    return any(is_finite(a) & ~is_finite(result)) ? redo_overflows(function, a, result) : result;
+}
+
+/* For the functions that SLEEF lets overflow before the true result does. */
+#define CHECKED(name, bound, a) checked(LIBM(name), a, MATHS(name, bound, a))
+
+#if defined(TN_LANE_F32) && defined(__FMA__)
+#include "kernels/lane/maths_f32.h"
+#else
+TN_INLINE vec exponential(vec a) {
+    return CHECKED(exp, u10, a);
+}
+
+TN_INLINE vec logarithm(vec a) {
+    return MATHS(log, u10, a);
+}
+
+TN_INLINE vec binary_logarithm(vec a) {
+    return MATHS(log2, u10, a);
+}
+
+TN_INLINE vec hyperbolic_tangent(vec a) {
+    return MATHS(tanh, u35, a);
+}
+#endif
+
+TN_INLINE vec error_function(vec a) {
+    return MATHS(erf, u10, a);
+}
+
+TN_INLINE vec angle(vec y, vec x) {
+    return MATHS2(atan2, u10, y, x);
+}
+
+/* The exponent is never positive, so nothing overflows. */
+TN_INLINE vec logistic(vec a) {
+    vec small = exponential(-magnitude(a));
+    return pick(a < 0, small, splat(1)) / (1 + small);
+}
+
+TN_INLINE vec log_add_exp(vec a, vec b) {
+    vec gap = pick(a == b, splat(0), magnitude(a - b));
+    return above(a, b) + MATHS(log1p, u10, exponential(-gap));
+}
+
+/* The standard normal distribution function. */
+TN_INLINE vec normal_below(vec a) {
+    return (1 + error_function(a * (scalar)M_SQRT1_2)) / 2;
+}
+
+static inline scalar floor_remainder(scalar a, scalar b) {
+    scalar rest = LIBM(fmod)(a, b);
+    if (rest == 0)
+        return LIBM(copysign)(0, b);
+    return (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+/* Goes through the exact remainder, since a / b may round up to a whole number. */
+static inline scalar floor_quotient(scalar a, scalar b) {
+    if (b == 0)
+        return a / b;
+    scalar rest = LIBM(fmod)(a, b);
+    scalar quotient = (a - rest) / b - (scalar)(rest != 0 && (rest < 0) != (b < 0));
+    if (quotient == 0)
+        return LIBM(copysign)(0, a / b);
+    scalar lower = LIBM(floor)(quotient);
+    return lower + (scalar)(quotient - lower > 0.5F);
+}
+
+static inline float half_neighbor(float a, float b, tn_dtype dtype) {
+    if (a == b || isnan(a) || isnan(b))
+        return isnan(a) ? a : b;
+    if (a == 0)
+        return copysignf(tn_widen_half(dtype, 1), b);
+    return tn_widen_half(dtype,
+                         (uint16_t)(tn_narrow_half(dtype, a) + ((b > a) == (a > 0) ? 1 : -1)));
+}
+
+/* The next value of `dtype`, which is coarser than the lane for the half types. */
+TN_INLINE vec neighbor(vec a, vec b, tn_dtype dtype) {
+    if (!tn_is_half(dtype))
+        return each_pair(LIBM(nextafter), a, b);
+    for (int i = 0; i < WIDTH; i++)
+        a[i] = half_neighbor((float)a[i], (float)b[i], dtype);
+    return a;
+}
+
+#endif

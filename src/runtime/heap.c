@@ -1,0 +1,117 @@
+#include "runtime/heap.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum {
+    LARGEST_SMALL_BLOCK = 2048,
+    SMALLEST_CHUNK = 8 << 10,
+    LARGEST_CHUNK = 2 << 20,
+    HUGE_PAGE = 2 << 20,
+    IDLE_ALLOWANCE = 32 << 20
+};
+
+struct tn_chunk {
+    struct tn_chunk *next;
+    size_t size;
+};
+
+static void *system_alloc(void *user, size_t size, size_t align) {
+    (void)user;
+    void *block = NULL;
+    bool huge = size >= HUGE_PAGE;
+    if (posix_memalign(&block, huge ? HUGE_PAGE : align, size) != 0)
+        return NULL;
+#ifdef MADV_HUGEPAGE
+    if (huge)
+        (void)madvise(block, size, MADV_HUGEPAGE);
+#endif
+    return block;
+}
+
+static void system_free(void *user, void *block, size_t size) {
+    (void)user;
+    (void)size;
+    free(block);
+}
+
+const tn_allocator tn_system_allocator = {system_alloc, system_free, NULL};
+
+static void *take(tn_heap *heap, size_t size) {
+    if (size > heap->limit || heap->reserved > heap->limit - size)
+        return NULL;
+    void *block = heap->allocator.alloc(heap->allocator.user, size, TN_ALIGNMENT);
+    if (block)
+        heap->reserved += size;
+    return block;
+}
+
+static void give_back(tn_heap *heap, void *block, size_t size) {
+    TN_UNPOISON(block, size);
+    heap->reserved -= size;
+    heap->allocator.free(heap->allocator.user, block, size);
+}
+
+/* Idle blocks of other sizes make way before a request is refused. */
+static void *reserve(tn_heap *heap, size_t size) {
+    void *block = take(heap, size);
+    if (block || size > heap->limit)
+        return block;
+    size_t before = heap->reserved;
+    tn_heap_trim(heap);
+    return heap->reserved < before ? take(heap, size) : NULL;
+}
+
+void *tn_heap_carve(tn_heap *heap, size_t size) {
+    if (heap->room < size) {
+        size_t wanted = SMALLEST_CHUNK;
+        while (wanted < LARGEST_CHUNK && wanted * 4 < heap->arena_bytes &&
+               heap->reserved + wanted * 8 < heap->limit)
+            wanted *= 2;
+        struct tn_chunk *chunk = reserve(heap, wanted);
+        if (!chunk)
+            return NULL;
+        *chunk = (struct tn_chunk){heap->chunks, wanted};
+        heap->chunks = chunk;
+        heap->arena_bytes += wanted;
+        heap->cursor = (char *)chunk + TN_ALIGNMENT;
+        heap->room = wanted - TN_ALIGNMENT;
+        TN_POISON(heap->cursor, heap->room);
+    }
+    char *block = heap->cursor;
+    heap->cursor += size;
+    heap->room -= size;
+    TN_UNPOISON(block, size);
+    return block;
+}
+
+void *tn_heap_grow(tn_heap *heap, unsigned size_class) {
+    size_t size = tn_class_bytes(size_class);
+    if (size <= LARGEST_SMALL_BLOCK)
+        return tn_heap_carve(heap, size);
+    /* Work whose sizes keep changing would otherwise leave idle blocks in every class. */
+    size_t peak = heap->peak > heap->past_peak ? heap->peak : heap->past_peak;
+    if (heap->reserved - heap->arena_bytes > 3 * peak + IDLE_ALLOWANCE)
+        tn_heap_trim(heap);
+    return reserve(heap, size);
+}
+
+void tn_heap_trim(tn_heap *heap) {
+    for (unsigned i = tn_size_class(LARGEST_SMALL_BLOCK) + 1; i < TN_SIZE_CLASSES; i++) {
+        while (heap->idle[i]) {
+            tn_link *block = heap->idle[i];
+            TN_UNPOISON(block, sizeof *block);
+            heap->idle[i] = block->next;
+            give_back(heap, block, tn_class_bytes(i));
+        }
+    }
+}
+
+void tn_heap_destroy(tn_heap *heap) {
+    tn_heap_trim(heap);
+    while (heap->chunks) {
+        struct tn_chunk *chunk = heap->chunks;
+        heap->chunks = chunk->next;
+        give_back(heap, chunk, chunk->size);
+    }
+}
