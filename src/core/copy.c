@@ -1,0 +1,131 @@
+#include "core/copy.h"
+
+#include "core/walk.h"
+
+#include <string.h>
+
+/* Converts a block that fits a buffer in either dtype. */
+static void convert_piece(const tn_kernels *kernels, tn_block to, tn_dtype to_dtype, tn_block from,
+                          tn_dtype from_dtype, int64_t rows, int64_t columns) {
+    tn_buffer gathered;
+    tn_buffer converted;
+    if (!tn_block_is_dense(from, from_dtype, rows, columns)) {
+        tn_block dense = tn_dense_block(gathered.bytes, from_dtype, columns);
+        tn_copy_block(kernels, dense.column, dense, from, rows, columns);
+        from = dense;
+    }
+    bool direct = tn_block_is_dense(to, to_dtype, rows, columns);
+    tn_caster(kernels, to_dtype, from_dtype)(direct ? to.data : converted.bytes, from.data,
+                                             rows * columns);
+    if (!direct)
+        tn_copy_block(kernels, tn_element_size(to_dtype), to,
+                      tn_dense_block(converted.bytes, to_dtype, columns), rows, columns);
+}
+
+void tn_transfer(const tn_kernels *kernels, tn_block to, tn_dtype to_dtype, tn_block from,
+                 tn_dtype from_dtype, int64_t rows, int64_t columns) {
+    if (to_dtype == from_dtype) {
+        tn_copy_block(kernels, tn_element_size(to_dtype), to, from, rows, columns);
+        return;
+    }
+    if (tn_block_is_dense(to, to_dtype, rows, columns) &&
+        tn_block_is_dense(from, from_dtype, rows, columns)) {
+        tn_caster(kernels, to_dtype, from_dtype)(to.data, from.data, rows * columns);
+        return;
+    }
+    int64_t capacity =
+        TN_BUFFER_BYTES / tn_larger(tn_element_size(to_dtype), tn_element_size(from_dtype));
+    int64_t width = tn_lesser(columns, capacity);
+    int64_t height = capacity / width;
+    for (int64_t i = 0; i < rows; i += height)
+        for (int64_t j = 0; j < columns; j += width)
+            convert_piece(kernels, tn_block_at(to, i, j), to_dtype, tn_block_at(from, i, j),
+                          from_dtype, tn_lesser(height, rows - i), tn_lesser(width, columns - j));
+}
+
+typedef struct {
+    const tn_kernels *kernels;
+    tn_dtype to;
+    tn_dtype from;
+    tn_walk walk;
+} copy_job;
+
+static void copy_part(void *argument, int part, int parts) {
+    const copy_job *job = argument;
+    tn_cursor at;
+    tn_cursor_start(&at, &job->walk, part, parts);
+    while (tn_cursor_next(&at))
+        tn_transfer(job->kernels, at.blocks[0], job->to, at.blocks[1], job->from, at.rows,
+                    at.columns);
+}
+
+void tn_core_copy(tn_runtime *rt, const tn_array *to, const tn_array *from) {
+    int64_t count = tn_count(&to->shape);
+    int64_t bytes = count * tn_element_size(to->dtype);
+    int parts = tn_parts_for(rt, bytes, TN_STREAM_PER_PART);
+    if (count == 0)
+        return;
+    if (parts == 1 && tn_is_dense(to) && tn_is_dense(from)) {
+        if (to->dtype == from->dtype)
+            memcpy(to->data, from->data, (size_t)bytes);
+        else
+            tn_caster(rt->kernels, to->dtype, from->dtype)(to->data, from->data, count);
+        return;
+    }
+    copy_job job;
+    job.kernels = rt->kernels;
+    job.to = to->dtype;
+    job.from = from->dtype;
+    tn_walk_start(&job.walk, (const tn_array *[]){to, from}, 2);
+    if (!tn_walk_tile(&job.walk, 64))
+        tn_walk_spread(&job.walk, parts);
+    tn_parallel(copy_part, &job, parts);
+}
+
+void tn_core_fill(tn_runtime *rt, const tn_array *to, double value) {
+    _Alignas(16) char element[16];
+    if (tn_count(&to->shape) == 1) {
+        tn_caster(rt->kernels, to->dtype, TN_F64)(to->data, &value, 1);
+        return;
+    }
+    tn_caster(rt->kernels, to->dtype, TN_F64)(element, &value, 1);
+    tn_core_copy(rt, to, &(tn_array){element, to->dtype, to->shape, {0}});
+}
+
+static size_t bytes_of(const tn_array *array) {
+    return (size_t)(tn_count(&array->shape) * tn_element_size(array->dtype));
+}
+
+bool tn_core_new(tn_runtime *rt, tn_array *array, tn_dtype dtype, const tn_shape *shape) {
+    *array = tn_dense_array(NULL, dtype, shape);
+    array->data = tn_allocate(rt, bytes_of(array));
+    return array->data != NULL;
+}
+
+bool tn_core_duplicate(tn_runtime *rt, tn_array *copy, const tn_array *from, tn_dtype dtype) {
+    if (!tn_core_new(rt, copy, dtype, &from->shape))
+        return false;
+    tn_core_copy(rt, copy, from);
+    return true;
+}
+
+void tn_core_free(tn_runtime *rt, const tn_array *array) {
+    if (array->data)
+        tn_release(rt, array->data, bytes_of(array));
+}
+
+bool tn_core_all_finite(const tn_kernels *kernels, const void *data, tn_dtype dtype,
+                        int64_t count) {
+    const tn_lane *lane = kernels->lanes[tn_real_dtype(dtype)];
+    if (!tn_is_half(dtype))
+        return lane->all_finite(data, tn_is_complex(dtype) ? 2 * count : count);
+    tn_buffer wide;
+    const int64_t capacity = TN_BUFFER_BYTES / sizeof(float);
+    for (int64_t i = 0; i < count; i += capacity) {
+        int64_t length = tn_lesser(capacity, count - i);
+        tn_caster(kernels, TN_F32, dtype)(wide.bytes, (const uint16_t *)data + i, length);
+        if (!lane->all_finite(wide.bytes, length))
+            return false;
+    }
+    return true;
+}

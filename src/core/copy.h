@@ -1,0 +1,53 @@
+/* Copying, converting and filling, on any strides. Sources and destinations must not overlap. */
+#ifndef TN_CORE_COPY_H
+#define TN_CORE_COPY_H
+
+#include "core/array.h"
+
+/* The size of the buffers through which elements are gathered and converted; several fit in the
+ * level 1 cache. */
+#define TN_BUFFER_BYTES 4096
+
+typedef struct {
+    _Alignas(TN_ALIGNMENT) char bytes[TN_BUFFER_BYTES];
+} tn_buffer;
+
+/* A second thread pays for a pass over memory from about this many bytes each. */
+#define TN_STREAM_PER_PART (256 << 10)
+
+TN_INLINE tn_block tn_dense_block(void *data, tn_dtype dtype, int64_t columns) {
+    return (tn_block){data, columns * tn_element_size(dtype), tn_element_size(dtype)};
+}
+
+TN_INLINE bool tn_block_is_dense(tn_block block, tn_dtype dtype, int64_t rows, int64_t columns) {
+    int64_t size = tn_element_size(dtype);
+    return (block.column == size || columns == 1) && (block.row == columns * size || rows == 1);
+}
+
+/* Whether a lane's kernels can read this dtype as it is. */
+TN_INLINE bool tn_lane_reads(tn_dtype lane, tn_dtype dtype) {
+    return dtype == lane || (dtype == TN_BOOL && lane == TN_U8);
+}
+
+/* Copies a block of any size, casting its elements. */
+void tn_transfer(const tn_kernels *kernels, tn_block to, tn_dtype to_dtype, tn_block from,
+                 tn_dtype from_dtype, int64_t rows, int64_t columns);
+
+/* Copies between arrays of one shape, casting the elements. Zero strides become fills. */
+void tn_core_copy(tn_runtime *rt, const tn_array *to, const tn_array *from);
+
+void tn_core_fill(tn_runtime *rt, const tn_array *to, double value);
+
+/* A row-major copy in a new heap block; false without memory. */
+bool tn_core_duplicate(tn_runtime *rt, tn_array *copy, const tn_array *from, tn_dtype dtype);
+
+/* A row-major array in a new heap block; false without memory. */
+bool tn_core_new(tn_runtime *rt, tn_array *array, tn_dtype dtype, const tn_shape *shape);
+
+/* Frees what the last two made. */
+void tn_core_free(tn_runtime *rt, const tn_array *array);
+
+/* For dense float or complex elements. */
+bool tn_core_all_finite(const tn_kernels *kernels, const void *data, tn_dtype dtype, int64_t count);
+
+#endif

@@ -1,0 +1,126 @@
+#include "core/lines.h"
+
+#include "core/copy.h"
+#include "core/walk.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    tn_rows_kernel *kernel; /* NULL ranks the lines instead */
+    bool descending;
+    tn_dtype reads, writes;
+
+    const tn_kernels *kernels;
+    const tn_array *in, *out;
+    int axis;
+    bool gathers;
+    tn_walk walk;
+    char *scratch; /* per part: a batch of lines, their results, and room for ranking */
+    int64_t in_bytes, out_bytes, part_bytes;
+} line_job;
+
+/* Unsigned keys in the order of the values. Low bits that are zero in a float stay zero, which
+ * lets the radix sort skip them. */
+static void make_keys(const line_job *job, uint64_t *keys, const void *line, int64_t count) {
+    const uint64_t middle = UINT64_C(1) << 63;
+    const uint64_t flip = job->descending ? UINT64_MAX : 0;
+    memcpy(keys, line, (size_t)count * sizeof *keys);
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t size = keys[i] & ~middle;
+        uint64_t key = job->reads == TN_I64 ? keys[i] ^ middle : keys[i];
+        if (job->reads == TN_F64)
+            key = isnan(((const double *)line)[i]) ? UINT64_MAX << 48
+                  : keys[i] & middle               ? middle - size
+                                                   : middle + size;
+        keys[i] = key ^ flip;
+    }
+}
+
+static void run_batch(const line_job *job, tn_block out, tn_block in, int64_t lines,
+                      char *scratch) {
+    int64_t length = job->in->shape.dims[job->axis];
+    int64_t results = job->out->shape.dims[job->axis];
+    if (job->gathers) {
+        tn_block dense = tn_dense_block(scratch, job->reads, length);
+        tn_transfer(job->kernels, dense, job->reads, in, job->in->dtype, lines, length);
+        in = dense;
+    }
+    bool direct =
+        job->writes == job->out->dtype && tn_block_is_dense(out, job->writes, lines, results);
+    tn_block written =
+        tn_dense_block(direct ? out.data : scratch + job->in_bytes, job->writes, results);
+    if (job->kernel)
+        job->kernel(written.data, in.data, in.row, lines, length);
+    for (int64_t i = 0; i < lines && !job->kernel; i++) {
+        uint64_t *keys = (uint64_t *)(scratch + job->in_bytes + job->out_bytes);
+        make_keys(job, keys, in.data + i * in.row, length);
+        tn_rank_keys((int64_t *)written.data + i * results, keys, length, results);
+    }
+    if (!direct)
+        tn_transfer(job->kernels, out, job->out->dtype, written, job->writes, lines, results);
+}
+
+static void lines_part(void *argument, int part, int parts) {
+    const line_job *job = argument;
+    tn_cursor at;
+    tn_cursor_start(&at, &job->walk, part, parts);
+    while (tn_cursor_next(&at)) {
+        for (int64_t row = 0; row < at.rows; row++) {
+            tn_block in = {tn_block_at(at.blocks[0], row, 0).data, at.blocks[0].column,
+                           tn_byte_stride(job->in, job->axis)};
+            tn_block out = {tn_block_at(at.blocks[1], row, 0).data, at.blocks[1].column,
+                            tn_byte_stride(job->out, job->axis)};
+            run_batch(job, out, in, at.columns, job->scratch + part * job->part_bytes);
+        }
+    }
+}
+
+static tn_status run_lines(tn_runtime *rt, line_job *job, const tn_array *out, const tn_array *in,
+                           int axis) {
+    tn_array starts[] = {*in, *out};
+    starts[0].shape.dims[axis] = starts[1].shape.dims[axis] = 1;
+    if (out->shape.dims[axis] == 0 ||
+        !tn_walk_start(&job->walk, (const tn_array *[]){&starts[0], &starts[1]}, 2))
+        return TN_OK;
+    int64_t length = in->shape.dims[axis];
+    int64_t line_bytes = length * tn_element_size(job->reads);
+    int64_t result_bytes = out->shape.dims[axis] * tn_element_size(job->writes);
+    int parts =
+        tn_parts_for(rt, job->walk.count * line_bytes, TN_STREAM_PER_PART / (job->kernel ? 4 : 32));
+    parts = (int)tn_lesser(parts, job->walk.count);
+    job->kernels = rt->kernels;
+    job->in = in;
+    job->out = out;
+    job->axis = axis;
+    job->gathers = !tn_lane_reads(job->reads, in->dtype) || in->strides[axis] != 1;
+    /* Lines that cross the memory order are gathered a cache line's worth at a time. */
+    tn_walk_limit(&job->walk,
+                  tn_larger(4 * TN_BUFFER_BYTES / line_bytes, in->strides[axis] != 1 ? 16 : 1));
+    tn_walk_spread(&job->walk, parts);
+    int64_t batch = job->walk.block_columns;
+    bool stages = job->writes != out->dtype || out->strides[axis] != 1 ||
+                  (batch > 1 && tn_walk_step(&job->walk, 1) != result_bytes);
+    job->in_bytes = job->gathers ? tn_round_up(batch * line_bytes, TN_ALIGNMENT) : 0;
+    job->out_bytes = stages ? tn_round_up(batch * result_bytes, TN_ALIGNMENT) : 0;
+    job->part_bytes = job->in_bytes + job->out_bytes + (job->kernel ? 0 : 4 * line_bytes);
+    job->scratch = tn_allocate_many(rt, (size_t)parts, (size_t)job->part_bytes);
+    if (!job->scratch)
+        return rt->status;
+    tn_parallel(lines_part, job, parts);
+    tn_release(rt, job->scratch, (size_t)(parts * job->part_bytes));
+    return TN_OK;
+}
+
+tn_status tn_core_lines(tn_runtime *rt, const tn_array *out, const tn_array *in, int axis,
+                        tn_rows_kernel *kernel, tn_dtype reads, tn_dtype writes) {
+    line_job job = {.kernel = kernel, .reads = reads, .writes = writes};
+    return run_lines(rt, &job, out, in, axis);
+}
+
+tn_status tn_core_rank(tn_runtime *rt, const tn_array *out, const tn_array *in, int axis,
+                       bool descending) {
+    line_job job = {.descending = descending, .writes = TN_I64};
+    job.reads = tn_is_float(in->dtype) ? TN_F64 : tn_total_dtype(in->dtype);
+    return run_lines(rt, &job, out, in, axis);
+}

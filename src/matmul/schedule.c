@@ -1,0 +1,138 @@
+#include "matmul/schedule.h"
+
+enum {
+    DEPTH_BLOCK = 384,      /* a strip of a this deep stays in the level 1 cache */
+    DOT_DEPTH_BLOCK = 4096, /* and so do the rows of a that dot products reuse */
+    STREAM_DEPTH = 16,      /* rows of b that the hardware prefetches side by side */
+    PAGE = 4096
+};
+
+/* The width is a power of two. */
+TN_INLINE int64_t vectors_for(const tn_lane *lane, int64_t count) {
+    return (count + lane->width - 1) >> __builtin_ctz((unsigned)lane->width);
+}
+
+/* The size of the fewest equal pieces of at most `most`. */
+TN_INLINE int64_t even_piece(int64_t count, int64_t most) {
+    return count <= most ? count : tn_divide_up(count, tn_divide_up(count, most));
+}
+
+TN_INLINE void swap_operands(tn_product *product) {
+    tn_block a = product->a;
+    int64_t rows = product->rows;
+    product->rows = product->columns;
+    product->columns = rows;
+    product->a = tn_block_transposed(product->b);
+    product->b = tn_block_transposed(a);
+    product->addend = tn_block_transposed(product->addend);
+    product->out = tn_block_transposed(product->out);
+    if (product->columns == 1)
+        product->out.column = product->out.row;
+}
+
+/* The costs are rough counts of cycles, for two multiply-adds and two loads per cycle. */
+
+TN_INLINE double transposing_cost(const tn_lane *lane, int64_t rows, int64_t columns) {
+    return 30 +
+           3.0 * lane->width * (double)vectors_for(lane, rows) * (double)vectors_for(lane, columns);
+}
+
+TN_INLINE double tile_cost(const tn_schedule *plan, int64_t rows, int64_t columns, int64_t depth,
+                           tn_block b, bool stages_out) {
+    int64_t vectors = vectors_for(plan->lane, columns);
+    double registers = (double)rows * (double)vectors;
+    double per_step = registers * (vectors == 1 ? 0.7 : 0.5);
+    double latency =
+        vectors > plan->lane->tile_vectors ? 4.0 * (double)vectors / plan->lane->tile_vectors : 4;
+    double cost = (per_step > latency ? per_step : latency) * (double)depth + 2 * registers;
+    if (b.column != plan->size)
+        cost += b.row == plan->size ? transposing_cost(plan->lane, depth, columns)
+                                    : (double)depth * (double)columns;
+    return cost + (stages_out ? transposing_cost(plan->lane, rows, columns) : 0);
+}
+
+TN_INLINE double dot_cost(const tn_schedule *plan, int64_t rows, int64_t columns, int64_t depth,
+                          tn_block a, tn_block b) {
+    if (b.row != plan->size || rows > 4 * TN_DOT_ROWS)
+        return 1e300;
+    double steps = (double)vectors_for(plan->lane, depth);
+    double per_column = steps * (rows == 1 ? 1 : 0.6 * (double)rows) + 4.0 * (double)rows;
+    return per_column * (double)((columns + 3) & ~INT64_C(3)) +
+           (a.column == plan->size ? 0 : (double)rows * (double)depth);
+}
+
+static void choose_form(tn_schedule *plan, const tn_product *p) {
+    plan->swapped = plan->dots = false;
+    if (p->b.column == plan->size && p->columns >= plan->lane->width)
+        return;
+    tn_block left = tn_block_transposed(p->b);
+    tn_block right = tn_block_transposed(p->a);
+    const double costs[] = {
+        tile_cost(plan, p->rows, p->columns, p->depth, p->b, false),
+        tile_cost(plan, p->columns, p->rows, p->depth, right, p->rows > 1 && p->columns > 1),
+        dot_cost(plan, p->rows, p->columns, p->depth, p->a, p->b),
+        dot_cost(plan, p->columns, p->rows, p->depth, left, right),
+    };
+    int best = 0;
+    for (int i = 1; i < 4; i++)
+        best = costs[i] < costs[best] ? i : best;
+    plan->swapped = best % 2 == 1;
+    plan->dots = best >= 2;
+}
+
+static void plan_dots(tn_schedule *plan, const tn_product *p) {
+    plan->packs_a = p->a.column != plan->size;
+    plan->packs_b = plan->stages_out = plan->splits_rows = false;
+    plan->vectors = 1;
+    plan->height = TN_DOT_ROWS;
+    plan->depth_block = tn_lesser(p->depth, DOT_DEPTH_BLOCK);
+    /* Several groups of rows take turns at a few columns while those are in cache. */
+    plan->column_block = p->rows > TN_DOT_ROWS && !plan->packs_a ? 16 : p->columns;
+}
+
+static void plan_tiles(tn_schedule *plan, const tn_product *p) {
+    const tn_lane *lane = plan->lane;
+    int64_t cache = tn_this_machine()->cache;
+    plan->vectors = (int)even_piece(vectors_for(lane, p->columns), lane->tile_vectors);
+    plan->height = lane->tile_rows[plan->vectors - 1];
+    plan->stages_out = p->out.column != plan->size;
+    int64_t panel = (int64_t)plan->vectors * lane->width;
+    int64_t b_bytes = p->depth * p->columns * plan->size;
+    bool few_rows = p->rows <= 4 * plan->height;
+    bool compact = p->depth * tn_magnitude(p->b.row) <= cache / 32;
+    plan->packs_b = p->b.column != plan->size || !(few_rows || compact);
+    plan->packs_a =
+        tn_magnitude(p->a.column) >= 4 * TN_ALIGNMENT && p->columns > 2 * panel && p->depth > 32;
+    bool streams = !plan->packs_b && few_rows && b_bytes > cache && p->columns > 2 * panel;
+    plan->depth_block = even_piece(p->depth, streams ? STREAM_DEPTH : DEPTH_BLOCK);
+    plan->column_block = p->columns;
+    if (b_bytes > cache / 2 || plan->stages_out) {
+        int64_t fits = cache / 2 / plan->size /
+                       tn_larger(streams ? 4 * (p->rows + STREAM_DEPTH) : plan->depth_block, 16);
+        plan->column_block =
+            panel * even_piece(tn_divide_up(p->columns, panel), tn_larger(fits / panel, 1));
+    }
+    /* Each thread should touch its own part of the largest operand. Rows are the natural cut. */
+    plan->splits_rows = p->rows >= p->columns || (p->rows >= p->depth && !few_rows);
+}
+
+void tn_schedule_product(tn_schedule *plan, const tn_kernels *kernels, tn_product *product) {
+    plan->kernels = kernels;
+    plan->lane = kernels->lanes[product->dtype];
+    plan->size = tn_element_size(product->dtype);
+    choose_form(plan, product);
+    if (plan->swapped)
+        swap_operands(product);
+    if (plan->dots)
+        plan_dots(plan, product);
+    else
+        plan_tiles(plan, product);
+    int64_t width = plan->column_block + (int64_t)plan->vectors * plan->lane->width;
+    plan->a_bytes = plan->packs_a
+                        ? tn_round_up(TN_TILE_ROWS * plan->depth_block * plan->size, TN_ALIGNMENT)
+                        : 0;
+    plan->b_bytes =
+        plan->packs_b ? tn_round_up(plan->depth_block * width * plan->size, TN_ALIGNMENT) : 0;
+    plan->out_bytes =
+        plan->stages_out ? tn_round_up(product->rows * width * plan->size, TN_ALIGNMENT) : 0;
+}
