@@ -1,0 +1,50 @@
+#include "grad/frame.h"
+
+const tn_node tn_orphan = {.array = {.dtype = TN_F32}};
+
+tn_tensor tn_failed(tn_context *cx) {
+    return (tn_tensor){cx ? &cx->failed : (void *)&tn_orphan, UINT64_MAX};
+}
+
+tn_tensor tn_refuse(tn_context *cx, tn_status status, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    tn_raise_list(&cx->rt, status, format, values);
+    va_end(values);
+    return tn_failed(cx);
+}
+
+void tn_reject(tn_context *cx, tn_tensor t) {
+    const tn_node *node = t.node;
+    if (!node)
+        tn_raise(&cx->rt, TN_ERROR_ARGUMENT, "a tensor is missing (TN_NONE)");
+    else if (node == &cx->failed || node == &tn_orphan)
+        tn_raise(&cx->rt, TN_ERROR_ARGUMENT, "a tensor is the result of a call that failed");
+    else if (node->cx != cx)
+        tn_raise(&cx->rt, TN_ERROR_ARGUMENT, "the tensors belong to different contexts");
+    else if (node->serial != t.serial)
+        tn_raise(&cx->rt, TN_ERROR_STALE,
+                 "stale handle: the tensor was freed or its scope has ended; tn_keep makes a "
+                 "lasting copy");
+    else if (node->storage)
+        tn_raise(&cx->rt, TN_ERROR_STALE, "stale handle: the tensor that this one views was freed");
+    else
+        tn_raise(&cx->rt, TN_ERROR_STALE,
+                 "the tape did not keep these values; see `reads` in tn_op");
+}
+
+bool tn_require(tn_context *cx, const void *pointer, const char *name) {
+    if (!pointer)
+        tn_raise(&cx->rt, TN_ERROR_ARGUMENT, "`%s` is NULL", name);
+    return pointer != NULL;
+}
+
+tn_status tn_leave_many(const tn_frame *frame, tn_tensor *results, size_t count) {
+    bool succeeded = frame->cx && frame->cx->rt.status == TN_OK;
+    for (size_t i = 0; succeeded && i < count; i++)
+        tn_hold(results[i].node);
+    tn_status status = tn_leave_status(frame);
+    for (size_t i = 0; results && i < count; i++)
+        results[i] = succeeded ? tn_publish(results[i].node) : tn_failed(frame->cx);
+    return status;
+}

@@ -1,0 +1,82 @@
+/* The life of a tensor header: handles, references and storage. */
+#ifndef TN_GRAD_NODE_H
+#define TN_GRAD_NODE_H
+
+#include "grad/context.h"
+
+TN_INLINE void tn_link_node(tn_node *ring, tn_node *node) {
+    node->previous = ring->previous;
+    node->next = ring;
+    ring->previous->next = node;
+    ring->previous = node;
+}
+
+TN_INLINE void tn_unlink_node(tn_node *node) {
+    node->previous->next = node->next;
+    node->next->previous = node->previous;
+}
+
+/* A new temporary without storage, whose array is still to be set; NULL without memory. */
+tn_node *tn_node_new(tn_context *cx);
+
+/* Gives it row-major storage for the dtype and shape in its array, after checking them. */
+bool tn_node_allocate(tn_context *cx, tn_node *node);
+
+/* Gives it the user's memory. */
+bool tn_node_borrow(tn_context *cx, tn_node *node);
+
+/* Makes it a view of the storage of `base`. */
+TN_INLINE void tn_node_share(tn_node *node, const tn_node *base) {
+    node->view = true;
+    node->storage = base->storage;
+    node->storage->references++;
+    if (base->access != TN_WRITABLE)
+        node->access = base->access;
+}
+
+/* A reference that keeps the header and the values, whatever happens to the handle. */
+TN_INLINE tn_node *tn_hold(tn_node *node) {
+    node->references++;
+    node->readers++;
+    return node;
+}
+
+/* Gives one up, and frees all that only it kept alive. Never recurses. NULL is ignored. */
+void tn_drop(tn_node *node);
+
+/* Makes the user's handles stale and drops their reference. */
+void tn_retire(tn_node *node);
+
+/* Turns a reference to a node that nobody holds into a new temporary. */
+tn_tensor tn_publish(tn_node *node);
+
+/* Whether the holder of one reference may overwrite the values, as a dense array. */
+TN_INLINE bool tn_is_exclusive(const tn_node *node) {
+    return node->references == 1 && node->holder == TN_UNHELD && node->storage->references == 1 &&
+           !node->storage->exposed && !node->storage->gone && node->access == TN_WRITABLE &&
+           tn_is_dense(&node->array);
+}
+
+/* Retires the temporaries made after `mark`, all but one. */
+TN_INLINE void tn_release_since(tn_context *cx, uint64_t mark, const tn_node *survivor) {
+    for (tn_node *node = cx->temporaries.previous; node->serial > mark;) {
+        tn_node *older = node->previous;
+        if (node != survivor)
+            tn_retire(node);
+        node = older;
+    }
+}
+
+/* A loan of the node's storage; NULL without memory. */
+tn_loan *tn_loan_start(tn_context *cx, const tn_node *node);
+
+/* A row-major temporary with unspecified values, or a failed tensor. */
+tn_tensor tn_new(tn_context *cx, tn_dtype dtype, const tn_shape *shape);
+
+/* One element, seen under a whole shape through zero strides. */
+tn_tensor tn_constant(tn_context *cx, tn_dtype dtype, const tn_shape *shape, double value);
+
+/* An untracked, row-major copy. */
+tn_tensor tn_snapshot(tn_context *cx, const tn_array *array, tn_dtype dtype);
+
+#endif
