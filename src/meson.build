@@ -1,0 +1,145 @@
+private_headers = include_directories('.')
+
+# Contraction stays off, so that a result does not depend on what the compiler chose to fuse.
+library_args = ['-fno-math-errno', '-fno-trapping-math', '-ffp-contract=off']
+library_args += cc.get_supported_arguments(
+  '-fno-semantic-interposition',
+  '-Wconversion',
+  '-Wshadow',
+  '-Wstrict-prototypes',
+  '-Wmissing-prototypes',
+  '-Wvla',
+)
+library_args += blas.found() ? ['-DTN_HAVE_BLAS'] : []
+library_args += sleef.found() ? ['-DTN_HAVE_SLEEF'] : []
+library_settings = {
+  'include_directories': [public_headers, private_headers],
+  'gnu_symbol_visibility': 'hidden',
+}
+
+# The kernels are compiled once per lane and instruction set; kernels/levels.c gathers the tables.
+levels = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  avx2 = ['-mavx2', '-mfma']
+  levels += {'avx2': avx2, 'avx512': avx2 + ['-mavx512f', '-mavx512dq', '-mavx512bw', '-mavx512vl']}
+endif
+
+variants = []
+foreach lane : ['u8', 'i32', 'i64', 'u64', 'c128']
+  variants += [['lane', lane, ['-DTN_LANE_' + lane.to_upper(), '-fwrapv']]]
+endforeach
+foreach level, flags : levels
+  variants += [['cast', level, flags]]
+  foreach lane : ['f32', 'f64']
+    variants += [['lane', lane + '_' + level, ['-DTN_LANE_' + lane.to_upper()] + flags]]
+  endforeach
+endforeach
+
+kernel_objects = []
+foreach variant : variants
+  kernel_objects += static_library(
+    variant[0] + '_' + variant[1],
+    'kernels' / variant[0] + '.c',
+    c_args: library_args + variant[2] + ['-DTN_SUFFIX=' + variant[1]],
+    dependencies: sleef,
+    pic: true,
+    build_by_default: false,
+    kwargs: library_settings,
+  ).extract_all_objects(recursive: false)
+endforeach
+
+sources = files(
+  'runtime/error.c',
+  'runtime/heap.c',
+  'runtime/machine.c',
+  'runtime/team.c',
+  'kernels/copy.c',
+  'kernels/levels.c',
+  'kernels/rank.c',
+  'core/copy.c',
+  'core/draw.c',
+  'core/gather.c',
+  'core/ladder.c',
+  'core/layout.c',
+  'core/lines.c',
+  'core/map.c',
+  'core/reduce.c',
+  'core/shape.c',
+  'core/typing.c',
+  'core/walk.c',
+  'matmul/batch.c',
+  'matmul/blas.c',
+  'matmul/blocks.c',
+  'matmul/complex.c',
+  'matmul/floats.c',
+  'matmul/integer.c',
+  'matmul/merge.c',
+  'matmul/schedule.c',
+  'grad/apply.c',
+  'grad/basic.c',
+  'grad/checkpoint.c',
+  'grad/context.c',
+  'grad/derivative.c',
+  'grad/forward.c',
+  'grad/frame.c',
+  'grad/graphviz.c',
+  'grad/loan.c',
+  'grad/node.c',
+  'grad/parameter.c',
+  'grad/plan.c',
+  'grad/reverse.c',
+  'grad/scope.c',
+  'grad/tape.c',
+  'grad/tracking.c',
+  'grad/watch.c',
+  'ops/broadcast.c',
+  'ops/chain.c',
+  'ops/checks.c',
+  'ops/create.c',
+  'ops/gemm.c',
+  'ops/gradient_check.c',
+  'ops/index.c',
+  'ops/jacobian.c',
+  'ops/join.c',
+  'ops/lines.c',
+  'ops/matmul.c',
+  'ops/number_format.c',
+  'ops/order.c',
+  'ops/permute.c',
+  'ops/pointwise.c',
+  'ops/print.c',
+  'ops/random.c',
+  'ops/read.c',
+  'ops/reduce.c',
+  'ops/reshape.c',
+  'ops/statistics.c',
+  'ops/window.c',
+  'ops/write.c',
+)
+subdir('nn')
+
+link_args = cc.get_supported_link_arguments('-Wl,-Bsymbolic-functions')
+tensor = library(
+  'tensor',
+  sources,
+  objects: kernel_objects,
+  c_args: library_args,
+  link_args: link_args,
+  dependencies: [libm, threads, blas, sleef],
+  version: meson.project_version(),
+  install: true,
+  kwargs: library_settings,
+)
+tensor_dep = declare_dependency(link_with: tensor, include_directories: public_headers, dependencies: libm)
+meson.override_dependency('tensor', tensor_dep)
+
+# Programs that compute with tensors nearly always call <math.h> too, so libm is public.
+pkgconfig = import('pkgconfig')
+pkgconfig.generate(
+  tensor,
+  libraries: libm,
+  description: 'Strided arrays, batched matrix products and automatic differentiation',
+)
+
+subdir('io')
+subdir('mpi')

@@ -1,0 +1,106 @@
+/* Making, setting up and freeing an optimizer. */
+#include "nn/optimizer.h"
+
+#include "grad/parameter.h"
+#include "grad/plan.h"
+
+#include <math.h>
+#include <string.h>
+
+static size_t optimizer_bytes(size_t count) {
+    return sizeof(tn_optimizer) + count * (sizeof(tn_slot) + sizeof(tn_tensor));
+}
+
+static size_t moment_bytes(const tn_slot *slot) {
+    return (size_t)(slot->count * tn_element_size(slot->dtype));
+}
+
+static void destroy(tn_attachment *attachment) {
+    tn_optimizer *opt = (tn_optimizer *)attachment;
+    tn_context *cx = opt->cx;
+    tn_attachment **link = &cx->attachments;
+    while (*link != attachment)
+        link = &(*link)->next;
+    *link = attachment->next;
+    for (size_t i = 0; i < opt->count; i++)
+        for (int j = 0; j < TN_MAX_MOMENTS; j++)
+            tn_release(&cx->rt, opt->slots[i].moments[j], moment_bytes(&opt->slots[i]));
+    tn_release(&cx->rt, opt, optimizer_bytes(opt->count));
+}
+
+static bool check_rate(tn_context *cx, double rate) {
+    bool valid = isfinite(rate) && rate >= 0;
+    if (!valid)
+        tn_raise(&cx->rt, TN_ERROR_ARGUMENT, "%g is not a learning rate", rate);
+    return valid;
+}
+
+static bool check_parameters(tn_context *cx, const tn_tensor *params, size_t count) {
+    tn_plan distinct = tn_plan_start(cx, 0);
+    for (size_t i = 0; i < count && tn_check_parameter(cx, params[i]) &&
+                       tn_plan_target(&distinct, params[i].node);
+         i++)
+        if (distinct.count != i + 1)
+            tn_raise(&cx->rt, TN_ERROR_ARGUMENT, "parameter %zu is in the list twice", i);
+    tn_plan_finish(&distinct);
+    return cx->rt.status == TN_OK;
+}
+
+/* All the state is made here, so that a step needs no memory. */
+static tn_optimizer *create(tn_context *cx, const tn_update_rule *rule, const tn_tensor *params,
+                            size_t count, double rate) {
+    tn_optimizer *opt = tn_allocate(&cx->rt, optimizer_bytes(count));
+    if (!opt)
+        return NULL;
+    *opt = (tn_optimizer){{cx->attachments, destroy},       cx, rule, rate, true, false, count,
+                          (tn_tensor *)(opt->slots + count)};
+    cx->attachments = &opt->attachment;
+    for (size_t i = 0; i < count; i++) {
+        const tn_array *array = tn_array_of(params[i]);
+        tn_slot *slot = &opt->slots[i];
+        opt->params[i] = params[i];
+        *slot = (tn_slot){.dtype = tn_working_dtype(tn_real_dtype(array->dtype)),
+                          .count = tn_count(&array->shape) * (tn_is_complex(array->dtype) ? 2 : 1)};
+        for (int j = 0; j < rule->moments && cx->rt.status == TN_OK; j++) {
+            slot->moments[j] = tn_allocate(&cx->rt, moment_bytes(slot));
+            if (slot->moments[j])
+                memset(slot->moments[j], 0, moment_bytes(slot));
+        }
+    }
+    if (cx->rt.status == TN_OK)
+        return opt;
+    destroy(&opt->attachment);
+    return NULL;
+}
+
+tn_optimizer *tn_optimizer_new(const char *name, const tn_update_rule *rule,
+                               const tn_tensor *params, size_t count, double rate) {
+    tn_frame frame;
+    tn_optimizer *opt = NULL;
+    if (tn_enter(&frame, name, params, count) && check_rate(frame.cx, rate) &&
+        check_parameters(frame.cx, params, count))
+        opt = create(frame.cx, rule, params, count, rate);
+    tn_leave_status(&frame);
+    return opt;
+}
+
+void tn_optimizer_free(tn_optimizer *opt) {
+    if (opt && opt->busy)
+        tn_raise(&opt->cx->rt, TN_ERROR_ARGUMENT,
+                 "an optimizer cannot be freed during its own tn_minimize");
+    else if (opt)
+        destroy(&opt->attachment);
+}
+
+void tn_set_rate(tn_optimizer *opt, double rate) {
+    tn_frame frame;
+    tn_enter_context(&frame, __func__, opt ? opt->cx : NULL);
+    if (opt && check_rate(opt->cx, rate))
+        opt->rate = rate;
+    tn_leave_status(&frame);
+}
+
+void tn_set_finite_check(tn_optimizer *opt, bool on) {
+    if (opt)
+        opt->checks_finite = on;
+}

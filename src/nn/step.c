@@ -1,0 +1,133 @@
+/* An optimizer's step: one pass to check the gradients and one to update, each shared out so that a
+ * thread always meets the same part of each parameter. */
+#include "core/copy.h"
+#include "grad/parameter.h"
+#include "nn/optimizer.h"
+
+#include <stdatomic.h>
+
+enum { ELEMENTS_PER_PART = 8192 };
+
+typedef struct {
+    const tn_optimizer *opt;
+    atomic_size_t culprit; /* a parameter whose gradient is not finite, or SIZE_MAX */
+} step_job;
+
+static tn_range share_of(const tn_slot *slot, int part, int parts) {
+    return tn_share(slot->count, TN_ALIGNMENT / 2, part, parts);
+}
+
+static char *element(const tn_node *node, int64_t index) {
+    return (char *)node->array.data + index * tn_element_size(tn_real_dtype(node->array.dtype));
+}
+
+static void check_part(void *argument, int part, int parts) {
+    step_job *job = argument;
+    for (size_t i = 0; i < job->opt->count; i++) {
+        const tn_node *gradient = tn_node_of(job->opt->params[i])->gradient;
+        tn_range share = share_of(&job->opt->slots[i], part, parts);
+        if (gradient &&
+            !tn_core_all_finite(job->opt->cx->rt.kernels, element(gradient, share.start),
+                                tn_real_dtype(gradient->array.dtype), share.stop - share.start))
+            atomic_store(&job->culprit, i);
+    }
+}
+
+static void update_run(const tn_optimizer *opt, const tn_slot *slot, void *weights,
+                       const void *gradient, int64_t start, int64_t count) {
+    char *moments[TN_MAX_MOMENTS];
+    for (int j = 0; j < opt->rule->moments; j++)
+        moments[j] = slot->moments[j] + start * tn_element_size(slot->dtype);
+    opt->rule->update(opt->cx->rt.kernels->lanes[slot->dtype], slot, weights, gradient, moments,
+                      count);
+}
+
+static void update_halves(const tn_optimizer *opt, const tn_slot *slot, const tn_node *param,
+                          tn_range share) {
+    const int64_t capacity = TN_BUFFER_BYTES / sizeof(float);
+    tn_cast_kernel *widen = tn_caster(opt->cx->rt.kernels, TN_F32, param->array.dtype);
+    tn_cast_kernel *narrow = tn_caster(opt->cx->rt.kernels, param->array.dtype, TN_F32);
+    tn_buffer weights;
+    tn_buffer gradient;
+    for (int64_t i = share.start; i < share.stop; i += capacity) {
+        int64_t count = tn_lesser(capacity, share.stop - i);
+        widen(weights.bytes, element(param, i), count);
+        widen(gradient.bytes, element(param->gradient, i), count);
+        update_run(opt, slot, weights.bytes, gradient.bytes, i, count);
+        narrow(element(param, i), weights.bytes, count);
+    }
+}
+
+static void update_part(void *argument, int part, int parts) {
+    const tn_optimizer *opt = ((const step_job *)argument)->opt;
+    for (size_t i = 0; i < opt->count; i++) {
+        const tn_node *param = opt->params[i].node;
+        const tn_slot *slot = &opt->slots[i];
+        tn_range share = share_of(slot, part, parts);
+        if (param->gradient && tn_is_half(param->array.dtype))
+            update_halves(opt, slot, param, share);
+        else if (param->gradient)
+            update_run(opt, slot, element(param, share.start),
+                       element(param->gradient, share.start), share.start,
+                       share.stop - share.start);
+    }
+}
+
+static void step(tn_optimizer *opt) {
+    tn_runtime *rt = &opt->cx->rt;
+    int64_t elements = 0;
+    for (size_t i = 0; i < opt->count; i++)
+        elements += tn_node_of(opt->params[i])->gradient ? opt->slots[i].count : 0;
+    int parts = tn_parts_for(rt, elements, ELEMENTS_PER_PART);
+    step_job job = {opt, SIZE_MAX};
+    if (opt->checks_finite)
+        tn_parallel(check_part, &job, parts);
+    size_t culprit = atomic_load(&job.culprit);
+    if (culprit != SIZE_MAX) {
+        tn_raise(rt, TN_ERROR_NOT_FINITE,
+                 "the gradient of parameter %zu, of shape %s, holds NaN or infinity, so no weight "
+                 "was changed; tn_set_anomaly_mode finds the cause",
+                 culprit, TN_TEXT(tn_dims_of(opt->params[culprit])));
+        return;
+    }
+    for (size_t i = 0; i < opt->count; i++) {
+        tn_slot *slot = &opt->slots[i];
+        if (!tn_node_of(opt->params[i])->gradient)
+            continue;
+        slot->steps++;
+        tn_node_of(opt->params[i])->storage->version++;
+        if (i > 0 && slot[-1].steps == slot->steps && tn_node_of(opt->params[i - 1])->gradient)
+            slot->coefficients = slot[-1].coefficients;
+        else
+            opt->rule->prepare(opt, slot);
+    }
+    tn_parallel(update_part, &job, parts);
+}
+
+static tn_status finish_step(const tn_frame *frame, tn_optimizer *opt) {
+    if (opt && opt->cx->rt.status == TN_OK && tn_accept(opt->cx, opt->params, opt->count))
+        step(opt);
+    for (size_t i = 0; opt && i < opt->count; i++)
+        if (tn_is_usable(opt->cx, opt->params[i]))
+            tn_clear_gradient(opt->params[i].node);
+    return tn_leave_status(frame);
+}
+
+tn_status tn_optimizer_step(tn_optimizer *opt) {
+    tn_frame frame;
+    tn_enter_context(&frame, __func__, opt ? opt->cx : NULL);
+    return finish_step(&frame, opt);
+}
+
+tn_status tn_minimize(tn_optimizer *opt, tn_tensor loss) {
+    tn_frame frame;
+    tn_context *cx = opt ? opt->cx : tn_context_of(loss);
+    if (tn_enter_context(&frame, __func__, cx) && tn_require(cx, opt, "opt") &&
+        tn_accept(cx, &loss, 1) && tn_accept(cx, opt->params, opt->count)) {
+        bool busy = opt->busy;
+        opt->busy = true;
+        tn_collect_gradients(cx, loss, opt->params, opt->count);
+        opt->busy = busy;
+    }
+    return finish_step(&frame, opt);
+}

@@ -1,0 +1,39 @@
+cmocka = dependency('cmocka', required: get_option('tests'))
+if not cmocka.found()
+  subdir_done()
+endif
+
+test_headers = include_directories('.')
+check_dep = declare_dependency(
+  link_with: static_library('check', 'support/check.c', dependencies: [tensor_dep, cmocka]),
+  include_directories: test_headers,
+  dependencies: [tensor_dep, cmocka, threads],
+)
+
+# NumPy is the oracle for values. Debian installs it for its own Python, which may not be on PATH.
+python = disabler()
+foreach name : ['/usr/bin/python3', 'python3']
+  candidate = find_program(name, required: false)
+  if candidate.found() and run_command(candidate, '-c', 'import numpy', check: false).returncode() == 0
+    python = candidate
+    break
+  endif
+endforeach
+python_env = environment({'PYTHONDONTWRITEBYTECODE': '1', 'PYTHONPATH': meson.current_source_dir() / 'support'})
+sanitized = get_option('b_sanitize') != 'none'
+if get_option('b_sanitize').contains('address')
+  python_env.set('LD_PRELOAD', run_command(cc.cmd_array(), '-print-file-name=libasan.so', check: true).stdout().strip())
+  python_env.set('ASAN_OPTIONS', 'detect_leaks=0')
+endif
+if get_option('default_library') == 'static'
+  python = disabler()
+else
+  shared_tensor = get_option('default_library') == 'both' ? tensor.get_shared_lib() : tensor
+  python_env.set('TENSOR_LIBRARY', shared_tensor.full_path())
+endif
+
+subdir('core')
+subdir('nn')
+if have_io
+  subdir('io')
+endif
