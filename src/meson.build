@@ -75,6 +75,7 @@ sources = files(
   'matmul/integer.c',
   'matmul/merge.c',
   'matmul/schedule.c',
+  'matmul/small.c',
   'grad/apply.c',
   'grad/basic.c',
   'grad/checkpoint.c',

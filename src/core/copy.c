@@ -97,8 +97,10 @@ static size_t bytes_of(const tn_array *array) {
 }
 
 bool tn_core_new(tn_runtime *rt, tn_array *array, tn_dtype dtype, const tn_shape *shape) {
-    *array = tn_dense_array(NULL, dtype, shape);
-    array->data = tn_allocate(rt, bytes_of(array));
+    array->data =
+        tn_allocate(rt, (size_t)(tn_row_major(shape, array->strides) * tn_element_size(dtype)));
+    array->dtype = dtype;
+    array->shape = *shape;
     return array->data != NULL;
 }
 

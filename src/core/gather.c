@@ -11,6 +11,12 @@ bool tn_core_positions(tn_runtime *rt, tn_array *positions, const tn_array *indi
         return false;
     int64_t *values = positions->data;
     int64_t count = tn_count(&indices->shape);
+    /* The usual case, in a loop that vectorises: a sign bit shows any value outside the range. */
+    uint64_t outside = 0;
+    for (int64_t i = 0; i < count; i++)
+        outside |= (uint64_t)values[i] | ((uint64_t)length - 1 - (uint64_t)values[i]);
+    if (outside >> 63 == 0)
+        return true;
     bool is_signed = !tn_is_unsigned(indices->dtype);
     int64_t wrap = from_end && is_signed ? length : 0;
     for (int64_t i = 0; i < count; i++) {

@@ -120,10 +120,9 @@ static tn_status check_integers(tn_runtime *rt, const tn_stage *stage, const tn_
     if ((typing != TN_TYPING_DIVIDE && typing != TN_TYPING_POWER) || tn_count(&second->shape) == 0)
         return TN_OK;
     double least = 0;
-    tn_shape ones = tn_reduced_shape(&second->shape, ~0U, true);
     tn_reduction reduction = {TN_FOLD_MIN, ~0U,
                               typing == TN_TYPING_DIVIDE ? TN_BOOL : second->dtype, false};
-    if (tn_core_reduce(rt, &(tn_array){&least, TN_F64, ones, {0}}, second, &reduction))
+    if (tn_core_reduce(rt, &(tn_array){&least, TN_F64, TN_SCALAR, {0}}, second, &reduction))
         return rt->status;
     if (typing == TN_TYPING_DIVIDE && least == 0)
         return tn_raise(rt, TN_ERROR_ARGUMENT, "integer division by zero");

@@ -171,31 +171,54 @@ static tn_status fold_in_passes(tn_runtime *rt, fold_pass *pass, const tn_array 
     return rt->status;
 }
 
+/* A small, dense array with the axes all at its front or all at its back takes one kernel call. */
+static bool fold_at_once(const tn_lane *lane, tn_fold fold, void *out, const tn_array *in,
+                         tn_axis_set axes, int64_t length, int64_t lines) {
+    int64_t size = tn_element_size(in->dtype);
+    if (length * lines * size >= 2 * TN_STREAM_PER_PART || !tn_is_dense(in))
+        return false;
+    tn_axis_set kept = ~axes & ((1U << in->shape.rank) - 1);
+    if ((lines == 1 || (length >= 8 && (kept & (kept + 1)) == 0)) && length <= LINE_CHUNK)
+        lane->fold_each_row[fold](out, in->data, length * size, lines, length);
+    else if ((axes & (axes + 1)) == 0 && length <= ROW_CHUNK)
+        lane->fold_rows[fold](out, in->data, lines * size, length, lines);
+    else
+        return false;
+    return true;
+}
+
 tn_status tn_core_reduce(tn_runtime *rt, const tn_array *out, const tn_array *in,
                          const tn_reduction *reduction) {
-    int64_t count = tn_reduced_count(&in->shape, reduction->axes);
-    int64_t results = tn_count(&out->shape);
-    if (count == 0 || results == 0) {
+    int64_t length = 1;
+    int64_t lines = 1;
+    for (int i = 0; i < in->shape.rank; i++) {
+        length *= tn_has_axis(reduction->axes, i) ? in->shape.dims[i] : 1;
+        lines *= tn_has_axis(reduction->axes, i) ? 1 : in->shape.dims[i];
+    }
+    if (length == 0 || lines == 0) {
         bool one = reduction->fold == TN_FOLD_PROD || reduction->fold == TN_FOLD_MIN;
         tn_core_fill(rt, out, reduction->average ? NAN : (double)one);
         return TN_OK;
     }
-    fold_pass pass;
-    pass.kernels = rt->kernels;
-    pass.lane = rt->kernels->lanes[reduction->dtype];
-    pass.fold = reduction->fold;
-    pass.as = reduction->dtype == TN_BOOL ? TN_BOOL : pass.lane->dtype;
-    pass.to = out->dtype;
-    pass.divisor = reduction->average ? (double)count : 1;
-    if (results == 1 && count <= LINE_CHUNK && in->dtype == pass.as && tn_is_dense(in)) {
-        _Alignas(16) char total[16];
-        pass.lane->fold_each_row[pass.fold](total, in->data, 0, 1, count);
-        deliver(&pass, tn_dense_block(out->data, out->dtype, 1), total, 1);
+    const tn_lane *lane = rt->kernels->lanes[reduction->dtype];
+    tn_dtype as = reduction->dtype == TN_BOOL ? TN_BOOL : lane->dtype;
+    if (in->dtype == as && out->dtype == as &&
+        fold_at_once(lane, reduction->fold, out->data, in, reduction->axes, length, lines)) {
+        if (reduction->average)
+            lane->map[TN_FN_DIVIDE_BY](out->data, (const void *[]){out->data}, lines,
+                                       (double)length, 0);
         return TN_OK;
     }
-    if (count == 1) {
-        tn_core_copy(rt, out, in);
+    tn_shape shape = tn_reduced_shape(&in->shape, reduction->axes, true);
+    tn_array kept = tn_dense_array(out->data, out->dtype, &shape);
+    if (length == 1) {
+        tn_core_copy(rt, &kept, in);
         return TN_OK;
     }
-    return fold_in_passes(rt, &pass, out, *in, reduction->axes);
+    fold_pass pass = {.kernels = rt->kernels,
+                      .lane = lane,
+                      .fold = reduction->fold,
+                      .as = as,
+                      .divisor = reduction->average ? (double)length : 1};
+    return fold_in_passes(rt, &pass, &kept, *in, reduction->axes);
 }

@@ -11,8 +11,9 @@ typedef struct {
     bool average;   /* divides by the number of elements */
 } tn_reduction;
 
-/* `out` has the rank of `in`, with size 1 along the axes. Over no elements, a sum or a maximum
- * gives 0 and a product or a minimum 1. The order of operations depends on shape and strides alone.
+/* `out` is dense, in any shape that has one element for each result. Over no elements, a sum or a
+ * maximum gives 0 and a product or a minimum 1. The order of operations depends on shape and
+ * strides alone.
  */
 tn_status tn_core_reduce(tn_runtime *rt, const tn_array *out, const tn_array *in,
                          const tn_reduction *reduction);

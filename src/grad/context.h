@@ -10,7 +10,7 @@
 
 /* Memory that a tensor and its views share. */
 typedef struct {
-    void *data;
+    void *separate; /* the values, if they are in a block of their own */
     size_t bytes;
     uint64_t version; /* counts the writes */
     size_t references;

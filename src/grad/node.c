@@ -33,13 +33,21 @@ tn_node *tn_node_new(tn_context *cx) {
     return node;
 }
 
-TN_INLINE bool attach_storage(tn_context *cx, tn_node *node, size_t bytes, bool borrowed) {
-    node->storage = tn_allocate(&cx->rt, sizeof *node->storage);
-    if (!node->storage)
-        return false;
-    *node->storage =
-        (tn_storage){.bytes = bytes, .references = 1, .borrowed = borrowed, .exposed = borrowed};
-    return true;
+/* The values follow the storage's header in one block, unless that would push a large power of two
+ * into the next size class. */
+enum { LARGEST_INLINE = 32 << 10 };
+_Static_assert(sizeof(tn_storage) <= TN_ALIGNMENT, "the header takes one cache line");
+
+TN_INLINE size_t block_bytes(size_t bytes) {
+    return TN_ALIGNMENT + (bytes <= LARGEST_INLINE ? bytes : 0);
+}
+
+TN_INLINE tn_storage *attach_storage(tn_context *cx, tn_node *node, size_t bytes, bool borrowed) {
+    tn_storage *storage = node->storage = tn_allocate(&cx->rt, block_bytes(bytes));
+    if (storage)
+        *storage = (tn_storage){
+            .bytes = bytes, .references = 1, .borrowed = borrowed, .exposed = borrowed};
+    return storage;
 }
 
 bool tn_node_allocate(tn_context *cx, tn_node *node) {
@@ -51,26 +59,32 @@ bool tn_node_allocate(tn_context *cx, tn_node *node) {
         return false;
     }
     size_t bytes = (size_t)(count * tn_element_size(array->dtype));
-    if (!attach_storage(cx, node, bytes, false))
+    tn_storage *storage = attach_storage(cx, node, bytes, false);
+    if (!storage)
         return false;
     cx->result_bytes += bytes;
-    array->data = node->storage->data = tn_allocate(&cx->rt, bytes);
+    if (bytes <= LARGEST_INLINE)
+        array->data = (char *)storage + TN_ALIGNMENT;
+    else
+        array->data = storage->separate = tn_allocate(&cx->rt, bytes);
     return array->data != NULL;
 }
 
 bool tn_node_borrow(tn_context *cx, tn_node *node) {
-    return attach_storage(cx, node, 0, true);
+    return attach_storage(cx, node, 0, true) != NULL;
 }
 
 TN_INLINE void drop_values(tn_runtime *rt, tn_node *node) {
     tn_storage *storage = node->storage;
+    if (!storage)
+        return;
     node->storage = NULL;
-    if (storage && --storage->references == 0) {
-        if (TN_UNLIKELY(storage->release))
-            storage->release(storage->user);
-        tn_release(rt, storage->data, storage->bytes);
-        tn_release(rt, storage, sizeof *storage);
-    }
+    if (--storage->references > 0)
+        return;
+    if (TN_UNLIKELY(storage->release))
+        storage->release(storage->user);
+    tn_release(rt, storage->separate, storage->bytes);
+    tn_release(rt, storage, block_bytes(storage->bytes));
 }
 
 /* Headers that nobody refers to any more are put on the `dying` list. */

@@ -124,6 +124,7 @@ typedef tn_cast_kernel *const tn_casts[TN_DTYPE_COUNT][TN_DTYPE_COUNT];
 
 typedef struct tn_kernels {
     const char *name;
+    bool tuned; /* its tile has been measured against OpenBLAS and holds its own */
     const tn_lane *lanes[TN_DTYPE_COUNT]; /* the lane in which each dtype computes */
     tn_casts *casts;
 } tn_kernels;

@@ -3,31 +3,27 @@
 
 extern const tn_lane tn_lane_u8, tn_lane_i32, tn_lane_i64, tn_lane_u64, tn_lane_c128;
 
-#define LEVEL(level)                                                    \
-    extern const tn_lane tn_lane_f32_##level, tn_lane_f64_##level;      \
-    extern tn_casts tn_casts_##level;                                   \
-    static const tn_kernels level = {#level,                            \
-                                     {[TN_BOOL] = &tn_lane_u8,          \
-                                      [TN_I8] = &tn_lane_i32,           \
-                                      [TN_U8] = &tn_lane_u8,            \
-                                      [TN_I16] = &tn_lane_i32,          \
-                                      [TN_U16] = &tn_lane_i32,          \
-                                      [TN_I32] = &tn_lane_i32,          \
-                                      [TN_U32] = &tn_lane_i64,          \
-                                      [TN_I64] = &tn_lane_i64,          \
-                                      [TN_U64] = &tn_lane_u64,          \
-                                      [TN_F16] = &tn_lane_f32_##level,  \
-                                      [TN_BF16] = &tn_lane_f32_##level, \
-                                      [TN_F32] = &tn_lane_f32_##level,  \
-                                      [TN_F64] = &tn_lane_f64_##level,  \
-                                      [TN_C64] = &tn_lane_c128,         \
-                                      [TN_C128] = &tn_lane_c128},       \
-                                     &tn_casts_##level}
+/* clang-format off */
+#define LEVEL(level, tuned) \
+    extern const tn_lane tn_lane_f32_##level, tn_lane_f64_##level; \
+    extern tn_casts tn_casts_##level; \
+    static const tn_kernels level = {#level, tuned, { \
+        [TN_BOOL] = &tn_lane_u8, [TN_U8] = &tn_lane_u8, \
+        [TN_I8] = &tn_lane_i32, [TN_I16] = &tn_lane_i32, [TN_U16] = &tn_lane_i32, \
+        [TN_I32] = &tn_lane_i32, \
+        [TN_U32] = &tn_lane_i64, [TN_I64] = &tn_lane_i64, \
+        [TN_U64] = &tn_lane_u64, \
+        [TN_F16] = &tn_lane_f32_##level, [TN_BF16] = &tn_lane_f32_##level, \
+        [TN_F32] = &tn_lane_f32_##level, \
+        [TN_F64] = &tn_lane_f64_##level, \
+        [TN_C64] = &tn_lane_c128, [TN_C128] = &tn_lane_c128, \
+    }, &tn_casts_##level}
+/* clang-format on */
 
-LEVEL(baseline);
+LEVEL(baseline, false);
 #ifdef __x86_64__
-LEVEL(avx2);
-LEVEL(avx512);
+LEVEL(avx2, true);
+LEVEL(avx512, true);
 static const tn_kernels *const levels[] = {&baseline, &avx2, &avx512};
 #else
 static const tn_kernels *const levels[] = {&baseline};

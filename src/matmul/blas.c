@@ -41,8 +41,7 @@ static bool is_faster(const tn_runtime *rt, const tn_product *product) {
     double work = (double)product->rows * (double)product->columns * (double)product->depth;
     if (tn_is_complex(product->dtype))
         return true;
-    return work >= 32 * 32 * 32 && tn_this_machine()->level == TN_LEVEL_BASELINE &&
-           rt->kernels == tn_kernels_at(TN_LEVEL_BASELINE);
+    return !rt->kernels->tuned && work >= 32 * 32 * 32;
 }
 
 bool tn_blas_takes(const tn_runtime *rt, tn_backend backend, const tn_product *product) {

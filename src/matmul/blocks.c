@@ -2,34 +2,10 @@
  * high, pass across them. */
 #include "matmul/schedule.h"
 
-/* Rows are dealt out evenly, since a last strip of one or two would run far below full speed. */
-TN_INLINE int64_t strip_height(const tn_schedule *plan, int64_t rows_left) {
-    if (rows_left <= plan->height)
-        return rows_left;
-    return rows_left < 2 * plan->height ? (rows_left + 1) / 2 : plan->height;
-}
-
-TN_INLINE tn_tile tile_of(const tn_product *product) {
-    return (tn_tile){.a = product->a,
-                     .b = product->b,
-                     .addend = product->addend,
-                     .out = product->out,
-                     .depth = product->depth,
-                     .columns = product->columns,
-                     .alpha = product->alpha,
-                     .beta = product->beta,
-                     .rectify = product->activation == TN_FN_RELU,
-                     .repeats = 1};
-}
-
-TN_INLINE bool activates_afterwards(const tn_product *product) {
-    return product->activation != TN_NO_ACTIVATION && product->activation != TN_FN_RELU;
-}
-
 TN_INLINE tn_tile_kernel *kernel_for(const tn_schedule *plan, int64_t rows, int64_t columns) {
     if (plan->dots)
         return plan->lane->dots[rows - 1];
-    return plan->lane->tiles[(columns - 1) >> __builtin_ctz((unsigned)plan->lane->width)][rows - 1];
+    return plan->lane->tiles[tn_vectors_for(plan->lane, columns) - 1][rows - 1];
 }
 
 /* How the columns of a block fall into panels. */
@@ -75,7 +51,7 @@ static void run_block(const tn_schedule *plan, const tn_product *block, char *sc
     int64_t panel = (int64_t)plan->vectors * plan->lane->width;
     if (!plan->dots && block->columns > panel)
         cut = (panel_cut){block->columns / panel, panel, block->columns % panel};
-    tn_tile tile = tile_of(block);
+    tn_tile tile = tn_tile_of(block);
     tile.b_jump = tile.out_jump = panel * plan->size;
     tile.addend_jump = panel * block->addend.column;
     if (plan->packs_b && block->depth > 0) {
@@ -87,7 +63,7 @@ static void run_block(const tn_schedule *plan, const tn_product *block, char *sc
                           block->depth, tn_lesser(panel, block->columns - j));
     }
     for (int64_t i = 0; i < block->rows;) {
-        int64_t rows = strip_height(plan, block->rows - i);
+        int64_t rows = tn_strip_height(plan->height, block->rows - i);
         tile.a = tn_block_at(block->a, i, 0);
         if (plan->packs_a && block->depth > 0)
             tile.a = pack_strip(plan, tile.a, rows, block->depth, scratch);
@@ -95,11 +71,11 @@ static void run_block(const tn_schedule *plan, const tn_product *block, char *sc
         if (block->addend.data)
             tile.addend = tn_block_at(block->addend, i, 0);
         run_strip(plan, &tile, rows, cut);
-        if (activates_afterwards(block) && tile.out.column == plan->size)
+        if (tn_activates_afterwards(block) && tile.out.column == plan->size)
             tn_activate(plan->lane, block->activation, tile.out, rows, block->columns);
         i += rows;
     }
-    if (activates_afterwards(block) && block->out.column != plan->size)
+    if (tn_activates_afterwards(block) && block->out.column != plan->size)
         tn_activate(plan->lane, block->activation, tn_block_transposed(block->out), block->columns,
                     block->rows);
 }
@@ -138,31 +114,5 @@ void tn_run_schedule(const tn_schedule *plan, const tn_product *product, char *s
         if (plan->stages_out)
             tn_copy_block(plan->kernels, plan->size, tn_block_at(product->out, 0, j), block.out,
                           block.rows, block.columns);
-    }
-}
-
-bool tn_runs_in_place(const tn_schedule *plan, const tn_product *product) {
-    return tn_scratch_bytes(plan) == 0 && !plan->dots && !plan->packs_b &&
-           product->depth == plan->depth_block && !activates_afterwards(product) &&
-           product->columns <= (int64_t)plan->vectors * plan->lane->width &&
-           reads_addend(plan, product->addend);
-}
-
-void tn_run_in_place(const tn_schedule *plan, const tn_product *product, int64_t repeats,
-                     const int64_t jumps[TN_WALK_OPERANDS]) {
-    tn_tile tile = tile_of(product);
-    tile.repeats = repeats;
-    tile.a_jump = jumps[TN_SLOT_A];
-    tile.b_jump = jumps[TN_SLOT_B];
-    tile.addend_jump = jumps[TN_SLOT_ADDEND];
-    tile.out_jump = jumps[TN_SLOT_OUT];
-    for (int64_t i = 0; i < product->rows;) {
-        int64_t rows = strip_height(plan, product->rows - i);
-        tile.a = tn_block_at(product->a, i, 0);
-        tile.out = tn_block_at(product->out, i, 0);
-        if (product->addend.data)
-            tile.addend = tn_block_at(product->addend, i, 0);
-        kernel_for(plan, rows, product->columns)(&tile);
-        i += rows;
     }
 }

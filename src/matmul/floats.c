@@ -8,6 +8,7 @@ enum { WORK_PER_PART = 1 << 14, BYTES_IN_FLIGHT = 16 << 10 };
 typedef struct {
     tn_schedule plan;
     tn_product product;
+    bool small; /* the plan is then unused */
     const tn_walk *slots;
     char *scratch;
 } float_job;
@@ -61,16 +62,17 @@ static void select_slot(const tn_schedule *plan, tn_product *product, const tn_c
 static void slots_part(void *argument, int part, int parts) {
     const float_job *job = argument;
     tn_product product = job->product;
-    bool in_place = tn_runs_in_place(&job->plan, &product) && !job->plan.swapped;
+    bool in_runs =
+        job->small && product.b.column == product.out.column && !tn_activates_afterwards(&product);
     tn_cursor at;
     tn_cursor_start(&at, job->slots, part, parts);
     while (tn_cursor_next(&at)) {
         for (int64_t row = 0; row < at.rows; row++) {
-            for (int64_t column = 0; column < (in_place ? 1 : at.columns); column++) {
+            for (int64_t column = 0; column < (in_runs ? 1 : at.columns); column++) {
                 select_slot(&job->plan, &product, &at, row, column);
-                if (in_place)
-                    tn_run_in_place(&job->plan, &product, at.columns,
-                                    job->slots->steps[job->slots->rank - 1]);
+                if (job->small)
+                    tn_run_small(job->plan.kernels, &product, in_runs ? at.columns : 1,
+                                 job->slots->steps[job->slots->rank - 1]);
                 else
                     tn_run_schedule(&job->plan, &product,
                                     job->scratch + part * tn_scratch_bytes(&job->plan));
@@ -90,6 +92,10 @@ static tn_status run(tn_runtime *rt, float_job *job, tn_task *task, int parts) {
 }
 
 tn_status tn_multiply_floats(tn_runtime *rt, const tn_product *product) {
+    if (tn_is_small_product(rt->kernels->lanes[product->dtype], product)) {
+        tn_run_small(rt->kernels, product, 1, NULL);
+        return TN_OK;
+    }
     float_job job;
     job.product = *product;
     tn_schedule_product(&job.plan, rt->kernels, &job.product);
@@ -97,16 +103,21 @@ tn_status tn_multiply_floats(tn_runtime *rt, const tn_product *product) {
 }
 
 tn_status tn_multiply_float_slots(tn_runtime *rt, const tn_product *product, tn_walk *slots) {
-    float_job job;
-    job.product = *product;
-    job.slots = slots;
-    tn_schedule_product(&job.plan, rt->kernels, &job.product);
+    const tn_lane *lane = rt->kernels->lanes[product->dtype];
+    float_job job = {.plan = {.kernels = rt->kernels, .lane = lane},
+                     .product = *product,
+                     .small = tn_is_small_product(lane, product),
+                     .slots = slots};
+    if (!job.small)
+        tn_schedule_product(&job.plan, rt->kernels, &job.product);
     int parts = parts_for(rt, &job, slots->count);
-    if (parts_for(rt, &job, 1) == parts && slots->count % parts != 0 && slots->count < 8 * parts)
+    if (!job.small && parts_for(rt, &job, 1) == parts && slots->count % parts != 0 &&
+        slots->count < 8 * parts)
         return tn_multiply_each_slot(rt, tn_multiply_floats, *product, slots, false);
-    /* The strips of a run of small products find its operands still in the level 1 cache. */
-    if (product->rows > job.plan.height) {
-        int64_t bytes = (product->rows + product->columns) * (product->depth + 1) * job.plan.size;
+    /* Each strip of a run of small products finds their operands still in the level 1 cache. */
+    if (job.small && product->rows > lane->tile_rows[tn_vectors_for(lane, product->columns) - 1]) {
+        int64_t bytes =
+            (product->rows + product->columns) * (product->depth + 1) * product->out.column;
         tn_walk_limit(slots, tn_larger(BYTES_IN_FLIGHT / bytes, 1));
     }
     parts = (int)tn_lesser(parts, slots->count);

@@ -7,11 +7,6 @@ enum {
     PAGE = 4096
 };
 
-/* The width is a power of two. */
-TN_INLINE int64_t vectors_for(const tn_lane *lane, int64_t count) {
-    return (count + lane->width - 1) >> __builtin_ctz((unsigned)lane->width);
-}
-
 /* The size of the fewest equal pieces of at most `most`. */
 TN_INLINE int64_t even_piece(int64_t count, int64_t most) {
     return count <= most ? count : tn_divide_up(count, tn_divide_up(count, most));
@@ -33,13 +28,13 @@ TN_INLINE void swap_operands(tn_product *product) {
 /* The costs are rough counts of cycles, for two multiply-adds and two loads per cycle. */
 
 TN_INLINE double transposing_cost(const tn_lane *lane, int64_t rows, int64_t columns) {
-    return 30 +
-           3.0 * lane->width * (double)vectors_for(lane, rows) * (double)vectors_for(lane, columns);
+    return 30 + 3.0 * lane->width * (double)tn_vectors_for(lane, rows) *
+                    (double)tn_vectors_for(lane, columns);
 }
 
 TN_INLINE double tile_cost(const tn_schedule *plan, int64_t rows, int64_t columns, int64_t depth,
                            tn_block b, bool stages_out) {
-    int64_t vectors = vectors_for(plan->lane, columns);
+    int64_t vectors = tn_vectors_for(plan->lane, columns);
     double registers = (double)rows * (double)vectors;
     double per_step = registers * (vectors == 1 ? 0.7 : 0.5);
     double latency =
@@ -55,7 +50,7 @@ TN_INLINE double dot_cost(const tn_schedule *plan, int64_t rows, int64_t columns
                           tn_block a, tn_block b) {
     if (b.row != plan->size || rows > 4 * TN_DOT_ROWS)
         return 1e300;
-    double steps = (double)vectors_for(plan->lane, depth);
+    double steps = (double)tn_vectors_for(plan->lane, depth);
     double per_column = steps * (rows == 1 ? 1 : 0.6 * (double)rows) + 4.0 * (double)rows;
     return per_column * (double)((columns + 3) & ~INT64_C(3)) +
            (a.column == plan->size ? 0 : (double)rows * (double)depth);
@@ -93,7 +88,7 @@ static void plan_dots(tn_schedule *plan, const tn_product *p) {
 static void plan_tiles(tn_schedule *plan, const tn_product *p) {
     const tn_lane *lane = plan->lane;
     int64_t cache = tn_this_machine()->cache;
-    plan->vectors = (int)even_piece(vectors_for(lane, p->columns), lane->tile_vectors);
+    plan->vectors = (int)even_piece(tn_vectors_for(lane, p->columns), lane->tile_vectors);
     plan->height = lane->tile_rows[plan->vectors - 1];
     plan->stages_out = p->out.column != plan->size;
     int64_t panel = (int64_t)plan->vectors * lane->width;

@@ -22,6 +22,36 @@ typedef struct {
     int64_t a_bytes, b_bytes, out_bytes; /* of scratch memory per thread */
 } tn_schedule;
 
+TN_INLINE tn_tile tn_tile_of(const tn_product *product) {
+    return (tn_tile){.a = product->a,
+                     .b = product->b,
+                     .addend = product->addend,
+                     .out = product->out,
+                     .depth = product->depth,
+                     .columns = product->columns,
+                     .alpha = product->alpha,
+                     .beta = product->beta,
+                     .rectify = product->activation == TN_FN_RELU,
+                     .repeats = 1};
+}
+
+/* The tile applies relu itself. */
+TN_INLINE bool tn_activates_afterwards(const tn_product *product) {
+    return product->activation != TN_NO_ACTIVATION && product->activation != TN_FN_RELU;
+}
+
+/* The width is a power of two. */
+TN_INLINE int64_t tn_vectors_for(const tn_lane *lane, int64_t count) {
+    return (count + lane->width - 1) >> __builtin_ctz((unsigned)lane->width);
+}
+
+/* The last two strips share their rows evenly, since one or two would run far below full speed. */
+TN_INLINE int64_t tn_strip_height(int64_t most, int64_t rows_left) {
+    if (rows_left <= most)
+        return rows_left;
+    return rows_left < 2 * most ? (rows_left + 1) / 2 : most;
+}
+
 /* Plans the product, and rewrites it in swapped form if the plan says so. */
 void tn_schedule_product(tn_schedule *schedule, const tn_kernels *kernels, tn_product *product);
 
@@ -32,11 +62,13 @@ TN_INLINE int64_t tn_scratch_bytes(const tn_schedule *schedule) {
 /* Computes a scheduled product, or any range of its rows or columns, on this thread. */
 void tn_run_schedule(const tn_schedule *schedule, const tn_product *product, char *scratch);
 
-/* Whether a product is so small that tn_run_in_place can take it. */
-bool tn_runs_in_place(const tn_schedule *schedule, const tn_product *product);
+/* Whether a product is one panel wide, one block deep and too quick to be worth a plan or a second
+ * thread. */
+bool tn_is_small_product(const tn_lane *lane, const tn_product *product);
 
-/* Computes `repeats` such products, whose operands lie at the given distances in bytes. */
-void tn_run_in_place(const tn_schedule *schedule, const tn_product *product, int64_t repeats,
-                     const int64_t jumps[TN_WALK_OPERANDS]);
+/* Computes such a product. One that needs no transposing and no activation afterwards may be
+ * repeated on operands that lie `jumps` bytes apart. */
+void tn_run_small(const tn_kernels *kernels, const tn_product *product, int64_t repeats,
+                  const int64_t *jumps);
 
 #endif

@@ -18,10 +18,7 @@ static tn_status check_fold(const tn_call *call, tn_array *output) {
 }
 
 static tn_status run_fold(const tn_call *call, const tn_array *output) {
-    const tn_array *input = tn_array_of(call->inputs[0]);
-    tn_shape shape = tn_reduced_shape(&input->shape, axes_of(call), true);
-    tn_array kept = tn_dense_array(output->data, output->dtype, &shape);
-    return tn_core_reduce(&call->cx->rt, &kept, input,
+    return tn_core_reduce(&call->cx->rt, output, tn_array_of(call->inputs[0]),
                           &((const fold_attributes *)call->attributes)->reduction);
 }
 

@@ -76,13 +76,13 @@ TN_INLINE void *tn_heap_alloc(tn_heap *heap, size_t size) {
         return NULL;
     unsigned size_class = tn_size_class(size);
     tn_link *block = heap->idle[size_class];
-    if (block) {
-        TN_UNPOISON(block, sizeof *block);
-        heap->idle[size_class] = block->next;
-    } else {
+    if (TN_UNLIKELY(!block)) {
         block = tn_heap_grow(heap, size_class);
         if (!block)
             return NULL;
+    } else {
+        TN_UNPOISON(block, sizeof *block);
+        heap->idle[size_class] = block->next;
     }
     TN_POISON(block, tn_class_bytes(size_class));
     TN_UNPOISON(block, size);

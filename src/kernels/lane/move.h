@@ -41,13 +41,18 @@ TN_INLINE void transpose_square(vec rows[LANE_COUNT]) {
     }
 }
 
-TN_INLINE void move_square(tn_block to, tn_block from, int64_t rows, int64_t columns) {
-    vec square[LANE_COUNT];
+/* The rows of a block whose columns are dense, padded with zeros. */
+TN_INLINE void load_square(vec square[LANE_COUNT], tn_block from, int64_t rows, int64_t columns) {
     UNROLL
     for (int j = 0; j < LANE_COUNT; j++)
         square[j] =
             j < columns ? load_some((const scalar *)(from.data + j * from.column), rows) : splat(0);
     transpose_square(square);
+}
+
+TN_INLINE void move_square(tn_block to, tn_block from, int64_t rows, int64_t columns) {
+    vec square[LANE_COUNT];
+    load_square(square, from, rows, columns);
     UNROLL
     for (int i = 0; i < LANE_COUNT; i++)
         if (i < rows)

@@ -1,0 +1,78 @@
+/* Products so small that planning them would take about as long as computing them. */
+#include "matmul/schedule.h"
+
+enum { MOST_STEPS = 1 << 14, MOST_DEPTH = 256, PANEL_BYTES = 16 << 10 };
+
+bool tn_is_small_product(const tn_lane *lane, const tn_product *p) {
+    int64_t size = tn_element_size(p->dtype);
+    int64_t vectors = tn_vectors_for(lane, p->columns);
+    if (vectors > lane->tile_vectors || p->depth > MOST_DEPTH || p->rows > MOST_STEPS ||
+        p->rows * vectors * p->depth > MOST_STEPS || (p->addend.data && p->addend.column != size))
+        return false;
+    /* Transposing b pays from a few rows on, and a tile that is mostly empty does only if short. */
+    bool fills_tile = 4 * p->columns >= lane->width || p->rows * p->depth <= 256;
+    return fills_tile &&
+           (p->b.column == size || (p->b.row == size && p->rows > TN_DOT_ROWS &&
+                                    p->depth * vectors * lane->width * size <= PANEL_BYTES));
+}
+
+/* With one repeat to begin with, the repeats are free to run down the full strips instead. */
+TN_INLINE void run_strips(const tn_lane *lane, tn_tile *tile, int64_t rows) {
+    int64_t column = tn_vectors_for(lane, tile->columns) - 1;
+    int64_t most = lane->tile_rows[column];
+    bool single = tile->repeats == 1;
+    if (single) {
+        tile->a_jump = most * tile->a.row;
+        tile->b_jump = 0;
+        tile->addend_jump = most * tile->addend.row;
+        tile->out_jump = most * tile->out.row;
+    }
+    while (true) {
+        int64_t height = tn_strip_height(most, rows);
+        int64_t done = height;
+        if (single) {
+            for (tile->repeats = 1;
+                 height == most && (rows - done == most || rows - done >= 2 * most);
+                 tile->repeats++)
+                done += most;
+        }
+        lane->tiles[column][height - 1](tile);
+        rows -= done;
+        if (rows == 0)
+            return;
+        tile->a.data += done * tile->a.row;
+        tile->out.data += done * tile->out.row;
+        if (tile->addend.data)
+            tile->addend.data += done * tile->addend.row;
+    }
+}
+
+static void run_transposing(const tn_kernels *kernels, const tn_lane *lane, tn_tile *tile,
+                            int64_t rows) {
+    _Alignas(TN_ALIGNMENT) char panel[PANEL_BYTES];
+    int64_t size = tile->out.column;
+    tn_block packed = {panel, tn_vectors_for(lane, tile->columns) * lane->width * size, size};
+    if (tile->depth > 0)
+        tn_copy_block(kernels, size, packed, tile->b, tile->depth, tile->columns);
+    tile->b = packed;
+    run_strips(lane, tile, rows);
+}
+
+void tn_run_small(const tn_kernels *kernels, const tn_product *product, int64_t repeats,
+                  const int64_t *jumps) {
+    const tn_lane *lane = kernels->lanes[product->dtype];
+    tn_tile tile = tn_tile_of(product);
+    if (repeats > 1) {
+        tile.repeats = repeats;
+        tile.a_jump = jumps[TN_SLOT_A];
+        tile.b_jump = jumps[TN_SLOT_B];
+        tile.addend_jump = jumps[TN_SLOT_ADDEND];
+        tile.out_jump = jumps[TN_SLOT_OUT];
+    }
+    if (tile.b.column == tile.out.column)
+        run_strips(lane, &tile, product->rows);
+    else
+        run_transposing(kernels, lane, &tile, product->rows);
+    if (tn_activates_afterwards(product))
+        tn_activate(lane, product->activation, product->out, 1, product->rows * product->columns);
+}
