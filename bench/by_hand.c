@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#ifdef __SSE__
+#include <xmmintrin.h>
+#endif
 
 static long padded(long count) {
     return (count + 15) / 16 * 16;
@@ -131,11 +134,19 @@ static void adam(hand_network *net, float rate) {
 }
 
 float hand_step(hand_network *net, const float *x, const int32_t *labels, float rate) {
+#ifdef __SSE__
+    /* Subnormals are flushed, as they are throughout a program linked with -Ofast. */
+    unsigned mode = _mm_getcsr();
+    _mm_setcsr(mode | 0x8040);
+#endif
     for (int l = 0; l < net->shape.layers; l++)
         forward(net, l, l ? net->activations[l - 1] : x);
     float loss = loss_and_error(net, labels);
     for (int l = net->shape.layers - 1; l >= 0; l--)
         backward(net, l, l ? net->activations[l - 1] : x);
     adam(net, rate);
+#ifdef __SSE__
+    _mm_setcsr(mode);
+#endif
     return loss;
 }

@@ -4,12 +4,14 @@ measure_dep = declare_dependency(
   dependencies: [tensor_dep, blas],
 )
 
-# The baseline gets every advantage: this CPU, its widest vectors, and fast maths. Linking with
-# -Ofast also flushes subnormals for the process.
-by_hand = static_library(
-  'by_hand',
-  'by_hand.c',
-  c_args: ['-Ofast'] + cc.get_supported_arguments('-march=native', '-mprefer-vector-width=512'),
-  dependencies: blas,
-)
-executable('train_step', 'train_step.c', link_with: by_hand, link_args: '-Ofast', dependencies: measure_dep)
+native = cc.get_supported_arguments('-march=native', '-mprefer-vector-width=512')
+
+# The baseline gets every advantage: this CPU, its widest vectors, and fast maths.
+by_hand = static_library('by_hand', 'by_hand.c', c_args: ['-Ofast'] + native, dependencies: blas)
+executable('train_step', 'train_step.c', link_with: by_hand, dependencies: measure_dep)
+
+foreach name : ['products', 'streams', 'tape']
+  executable(name, name + '.c', dependencies: measure_dep)
+endforeach
+executable('maths', 'maths.c', c_args: native + ['-fno-trapping-math'], dependencies: [measure_dep, sleef])
+executable('ours', 'peers/ours.c', 'peers/work.c', dependencies: [measure_dep, cc.find_library('dl', required: false)])

@@ -1,5 +1,5 @@
 # By name: the sources and the dependencies.
-example_parts = {}
+example_parts = {'pinn': [files('pinn.c'), [tensor_dep]]}
 if have_io
   example_parts += {'mlp_fashion': [files('mlp_fashion.c'), [tensor_io_dep]]}
   subdir('train')

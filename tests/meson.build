@@ -25,14 +25,20 @@ if get_option('b_sanitize').contains('address')
   python_env.set('LD_PRELOAD', run_command(cc.cmd_array(), '-print-file-name=libasan.so', check: true).stdout().strip())
   python_env.set('ASAN_OPTIONS', 'detect_leaks=0')
 endif
+tensor_libraries = []
 if get_option('default_library') == 'static'
   python = disabler()
 else
   shared_tensor = get_option('default_library') == 'both' ? tensor.get_shared_lib() : tensor
   python_env.set('TENSOR_LIBRARY', shared_tensor.full_path())
+  tensor_libraries = [shared_tensor]
 endif
 
 subdir('core')
+subdir('grad')
+subdir('matmul')
+subdir('numpy')
+subdir('package')
 subdir('nn')
 if have_io
   subdir('io')

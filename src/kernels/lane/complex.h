@@ -26,12 +26,18 @@ TN_INLINE scalar pair(double real, double imaginary) {
     return both.value;
 }
 
+/* The error of exp(exponent * log(base)) grows with the result's logarithm. Small whole powers are
+ * multiplied out, which keeps exact cases exact, and the rest get more digits to work with. */
 static inline scalar power(scalar base, scalar exponent) {
-    if (exponent == 0)
-        return 1;
-    if (base == 0 && creal(exponent) > 0)
+    double whole = creal(exponent);
+    if (base == 0 && whole > 0)
         return 0;
-    return cpow(base, exponent);
+    if (cimag(exponent) != 0 || whole != rint(whole) || fabs(whole) > 8)
+        return (scalar)cpowl(base, exponent);
+    scalar result = whole == 0 ? 1 : base;
+    for (int i = 1; i < (int)fabs(whole); i++)
+        result *= base;
+    return whole < 0 ? 1 / result : result;
 }
 
 static inline scalar exp_minus_one(scalar a) {

@@ -26,8 +26,15 @@
 #else
 #define SLEEF_SHAPE TN_JOIN(d, LANE_COUNT)
 #endif
+/* The default sin, cos and tan pick their method for a whole vector, so that a result would depend
+ * on its neighbours. These variants do not. */
+#if defined(__FMA__) || defined(__aarch64__)
+#define SLEEF_NAME(name) Sleef_finz_##name
+#else
+#define SLEEF_NAME(name) Sleef_cinz_##name
+#endif
 #define SLEEF(name, bound) \
-    TN_JOIN(TN_JOIN(Sleef_##name, SLEEF_SHAPE), TN_JOIN(_##bound, SLEEF_LEVEL))
+    TN_JOIN(TN_JOIN(SLEEF_NAME(name), SLEEF_SHAPE), TN_JOIN(_##bound, SLEEF_LEVEL))
 #define MATHS(name, bound, a) SLEEF(name, bound)(a)
 #define MATHS2(name, bound, a, b) SLEEF(name, bound)(a, b)
 #else

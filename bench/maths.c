@@ -1,0 +1,112 @@
+/* The f32 functions that have inline code of our own: their speed against SLEEF's, and their
+ * largest error over every f32, against f64. Compiled for this CPU; needs AVX2 or AVX-512. */
+#include "measure.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#if defined(__AVX2__)
+#include <sleef.h>
+
+#ifdef __AVX512F__
+typedef __m512 vector;
+#define SLEEF(name, bound) Sleef_##name##f16_##bound##avx512f
+#else
+typedef __m256 vector;
+#define SLEEF(name, bound) Sleef_##name##f8_##bound##avx2
+#endif
+
+enum { TIMED = 4096, CHECKED = 1 << 16 };
+
+typedef struct {
+    const char *name;
+    tn_function ours;
+    __typeof__(SLEEF(exp, u10)) *theirs;
+    tn_tensor in, out;
+    vector *source, *target;
+} function;
+
+static void run_ours(void *subject) {
+    const function *f = subject;
+    tn_map_into(f->out, &f->in, 1, &(tn_step){f->ours, 0, 0}, 1);
+}
+
+static void run_theirs(void *subject) {
+    const function *f = subject;
+    for (size_t i = 0; i < TIMED * sizeof(float) / sizeof(vector); i++)
+        f->target[i] = f->theirs(f->source[i]);
+}
+
+static double worst_of(const float *found, const double *exact) {
+    double worst = 0;
+    int wrong = 0;
+    for (int i = 0; i < CHECKED; i++) {
+        uint64_t bits = 0;
+        double scale = 0;
+        double size = fabs(exact[i]) < 0x1p-126 ? 0x1p-126 : exact[i];
+        memcpy(&bits, &size, sizeof bits);
+        bits = (UINT64_C(2046 + 23) << 52) - (bits & UINT64_C(0x7FF) << 52);
+        memcpy(&scale, &bits, sizeof scale);
+        bool special = !isfinite((float)exact[i]) || !isfinite(found[i]);
+        double error = special ? 0 : fabs(found[i] - exact[i]) * scale;
+        wrong |= special && found[i] != (float)exact[i] && !(isnan(found[i]) && isnan(exact[i]));
+        worst = error > worst ? error : worst;
+    }
+    return wrong ? INFINITY : worst;
+}
+
+static double worst_error(tn_context *cx, tn_function which) {
+    static _Alignas(64) uint32_t bits[CHECKED];
+    double worst = 0;
+    for (uint64_t first = 0; first >> 32 == 0; first += CHECKED) {
+        for (uint32_t i = 0; i < CHECKED; i++)
+            bits[i] = (uint32_t)first + i;
+        tn_scope scope = tn_scope_begin(cx);
+        tn_tensor x = tn_wrap_const(cx, TN_F32, TN_SHAPE(CHECKED), NULL, bits);
+        tn_array found;
+        tn_array exact;
+        tn_data(tn_chain(x, &(tn_step){which, 0, 0}, 1), &found);
+        tn_data(tn_chain(tn_cast(x, TN_F64), &(tn_step){which, 0, 0}, 1), &exact);
+        require_ok(cx);
+        worst = fmax(worst, worst_of(found.data, exact.data));
+        tn_scope_end(scope);
+    }
+    return worst;
+}
+
+int main(int argc, char **argv) {
+    function all[] = {{.name = "exp", .ours = TN_FN_EXP, .theirs = SLEEF(exp, u10)},
+                      {.name = "log", .ours = TN_FN_LOG, .theirs = SLEEF(log, u35)},
+                      {.name = "log2", .ours = TN_FN_LOG2, .theirs = SLEEF(log2, u35)},
+                      {.name = "tanh", .ours = TN_FN_TANH, .theirs = SLEEF(tanh, u35)}};
+    tn_context *cx = tn_context_new(NULL);
+    if (argc > 1 && strcmp(argv[1], "quick") != 0)
+        tn_set_instruction_set(cx, argv[1]);
+    print_machine(cx);
+    for (function *f = all; f < all + LENGTH(all); f++) {
+        tn_array array;
+        f->in = tn_uniform(cx, TN_F32, TN_SHAPE(TIMED), 0.1, 5);
+        f->out = tn_zeros_like(f->in);
+        tn_data(f->in, &array);
+        f->source = array.data;
+        tn_mutable_data(f->out, &array);
+        f->target = array.data;
+        require_ok(cx);
+        double seconds[2];
+        race((contender[]){{run_ours, f, 0}, {run_theirs, f, 0}}, 2, 7, 0.01, seconds);
+        printf("%-5s %.3f ns, SLEEF %.3f ns, %.1fx", f->name, seconds[0] / TIMED * 1e9,
+               seconds[1] / TIMED * 1e9, seconds[1] / seconds[0]);
+        if (argc < 2 || strcmp(argv[1], "quick") != 0)
+            printf("; largest error %.3f ULP", worst_error(cx, f->ours));
+        printf("\n");
+    }
+    tn_context_free(cx);
+    return 0;
+}
+#else
+int main(void) {
+    puts("This CPU runs SLEEF's functions only.");
+    return 0;
+}
+#endif

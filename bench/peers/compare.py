@@ -1,0 +1,122 @@
+"""Times libtensor and its peers in turn on the same work, and checks that their results agree."""
+import argparse
+import os
+import pickle
+import re
+import signal
+import statistics
+import subprocess
+import sys
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, Callable, Iterator
+
+import numpy as np
+from cases import Case, all_cases
+
+
+class Side:
+    """A child process that is frozen between its turns, so that no idle thread of it can spin."""
+
+    def __init__(self, command: list[str], environment: dict[str, str]) -> None:
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**os.environ, **environment})
+        assert self.process.stdin and self.process.stdout
+        self.requests, self.answers = self.process.stdin, self.process.stdout
+
+    @contextmanager
+    def awake(self) -> Iterator[None]:
+        self.process.send_signal(signal.SIGCONT)
+        yield
+        self.process.send_signal(signal.SIGSTOP)
+
+
+class Ours(Side):
+    def ask(self, *words: object) -> bytes:
+        self.tell(*words)
+        self.requests.flush()
+        return self.answers.readline()
+
+    def tell(self, *words: object) -> None:
+        self.requests.write(" ".join(map(str, words)).encode() + b"\n")
+
+    def prepare(self, case: Case) -> Any:
+        with self.awake():
+            self.tell("reset", case.threads)
+            for operand, array in zip(case.operands, case.arrays()):
+                role = "parameter" if operand.learns else "constant"
+                self.tell("operand", operand.dtype, operand.layout, role, array.ndim, *array.shape)
+                self.requests.write(array.data)
+            count = int(self.ask("choose", case.work, len(case.numbers), *case.numbers))
+            return np.frombuffer(self.answers.read(8 * count))
+
+    def time(self, seconds: float) -> float:
+        with self.awake():
+            return float(self.ask("time", seconds))
+
+
+class Peers(Side):
+    def __init__(self, threads: int) -> None:
+        # The peers get their large buffers back from malloc without new page faults, as libtensor
+        # does from its free lists.
+        tunables = "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184:glibc.malloc.hugetlb=1"
+        environment = {name: str(threads) for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")}
+        super().__init__([sys.executable, str(Path(__file__).with_name("peer.py")), str(threads)], {**environment, "GLIBC_TUNABLES": tunables})
+
+    def ask(self, request: object) -> Any:
+        with self.awake():
+            pickle.dump(request, self.requests)
+            self.requests.flush()
+            return pickle.load(self.answers)
+
+
+def compare(case: Case, ours: Ours, peers: dict[int, Peers], rounds: int, turn: float) -> dict[str, float]:
+    """The median seconds of libtensor, and of each peer at its better thread count."""
+    expected = ours.prepare(case)
+    timers: list[tuple[str, Callable[[], float]]] = [("libtensor", partial(ours.time, turn))]
+    for threads in [case.threads] if case.threads else peers:
+        for name, result in peers[threads].ask(case).items():
+            if case.tolerance and not np.abs(result - expected).max() <= case.tolerance * np.abs(result).max():
+                raise SystemExit(f"{case.label}: libtensor and {name} disagree")
+            timers.append((name, partial(peers[threads].ask, (name, turn))))
+    times = zip(*[[timer() for _, timer in timers] for _ in range(rounds)])
+    best: dict[str, float] = {}
+    for (name, _), samples in zip(timers, times):
+        best[name] = min(best.get(name, np.inf), statistics.median(samples))
+    return best
+
+
+def report(cases: list[Case], ours: Ours, peers: dict[int, Peers], rounds: int, turn: float) -> None:
+    print("| Group | Case | libtensor (us) | NumPy | PyTorch | JAX | Over the fastest |\n|---|---|--:|--:|--:|--:|--:|")
+    ratios = []
+    for case in cases:
+        times = compare(case, ours, peers, rounds, turn)
+        cells = [f"{float(f'{times[name] * 1e6:.3g}'):,g}" if name in times else "" for name in ("libtensor", "numpy", "torch", "jax")]
+        own = times.pop("libtensor")
+        ratios.append(min(times.values()) / own)
+        print(f"| {case.group} | {case.label} | {' | '.join(cells)} | {ratios[-1]:.2f}x |", flush=True)
+    print(f"\nGeometric mean of {len(ratios)} cases: {statistics.geometric_mean(ratios):.2f}x. "
+          f"Below 0.9x: {sum(ratio < 0.9 for ratio in ratios)}.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", help="the build's bench/ours")
+    parser.add_argument("pattern", nargs="?", default="", help="a regular expression for 'group case'")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--turn", type=float, default=0.02, help="seconds")
+    options = parser.parse_args()
+    cases = [case for case in all_cases() if re.search(options.pattern, f"{case.group} {case.label}")]
+    if not cases:
+        parser.error("no case matches")
+    ours = Ours([options.program], {})
+    peers = {threads: Peers(threads) for threads in (1, 2)}
+    try:
+        report(cases, ours, peers, options.rounds, options.turn)
+    finally:
+        for side in (ours, *peers.values()):
+            side.process.kill()
+
+
+if __name__ == "__main__":
+    main()

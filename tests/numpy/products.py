@@ -1,0 +1,145 @@
+"""Matrix products and their gradients against extended precision, on every route."""
+import ctypes
+import unittest
+
+import numpy as np
+from binding import DTYPES, FUNCTIONS, NUMPY, Tensor, axes, tensors
+from oracle import EXACT, Case, cast, promote, unit, widened
+
+SIZES = (0, 1, 1, 2, 3, 4, 5, 7, 8, 13, 16, 17, 31, 33, 48, 65, 70)
+LONG_SIZES = (130, 257, 400, 785, 4200)
+BATCHES = ((), (), (1,), (3,), (2, 3), (4, 1, 2), (0,), (37,))
+
+
+def adjoint(x):
+    return np.conj(np.swapaxes(x, -1, -2))
+
+
+def summed_to(x, shape):
+    x = x.sum(tuple(range(x.ndim - len(shape))))
+    return x.sum(tuple(i for i, n in enumerate(shape) if n == 1), keepdims=True)
+
+
+class Products(Case):
+    def routes(self):
+        """Every back end with every merge policy."""
+        for backend in range(3):
+            for policy in range(3):
+                self.tn.set_backend(backend)
+                self.tn.set_merge_policy(policy)
+                yield f"back end {backend}, policy {policy}"
+
+    def problems(self, count):
+        for _ in self.rounds(count):
+            sizes = [self.choose(SIZES) for _ in range(3)]
+            batch = self.choose(BATCHES)
+            for _ in range(self.choose((0, 0, 1, 2))):
+                sizes[self.rng.integers(3)] = self.choose(LONG_SIZES)
+            if np.prod(sizes) * np.prod(batch) > 1e6:
+                batch = ()
+            if np.prod(np.maximum(sizes, 1)) > 3e6:
+                continue
+            shared = self.choose(((), (1,) * len(batch), (1,)))
+            left, right = self.choose(((batch, batch), (batch, shared), (batch, shared), (shared, batch)))
+            first = self.choose(["f32", "f32", "f64", self.choose(DTYPES)])
+            second = self.choose([first] * 4 + [self.choose(DTYPES)])
+            dtype = promote(first, second)
+            if dtype:
+                yield (self.operand(first, (*left, sizes[0], sizes[1]), dtype in EXACT),
+                       self.operand(second, (*right, sizes[1], sizes[2]), dtype in EXACT), dtype)
+
+    def slack(self, expected, scale, dtype):
+        return unit(np.abs(expected), dtype) + self.units * unit(scale, "f32" if "f16" in dtype else dtype)
+
+    def operand(self, dtype, shape, special=True):
+        """Rounding errors mostly cancel, but those of equal terms pile up, by half a unit each."""
+        x = super().operand(dtype, shape, special)
+        repeats = [size for size, stride in zip(shape, x.view.strides) if stride == 0]
+        self.units = max(self.units, 12 + min(np.prod(repeats), 400) / 2 * bool(repeats))
+        return x
+
+    def rounds(self, count):
+        for turn in super().rounds(count):
+            self.units = 12
+            yield turn
+
+    def test_matmul_and_addmm(self):
+        for a, b, dtype in self.problems(110):
+            exact = dtype in EXACT
+            x, y = (cast(v.values, dtype).astype("i8") if exact else widened(cast(v.values, dtype)) for v in (a, b))
+            product, scale = x @ y, np.abs(x).astype(float) @ np.abs(y).astype(float)
+            c = self.operand(dtype, product.shape, exact)
+            alpha, beta = self.choose(((1, 1), (3, 2), (2, 0), (0, 1)))
+            z = c.values.astype("i8") if exact else widened(c.values)
+            whole = alpha * product + beta * z
+            slacks = [None] * 2 if exact else [self.slack(product, scale, dtype), self.slack(whole, 3 * scale + 2 * np.abs(z), dtype)]
+            for route in self.routes():
+                label = f"{a.dtype} {a.view.shape} {a.view.strides} by {b.dtype} {b.view.shape} {b.view.strides}, {route}"
+                self.check(self.tn.matmul(a, b), dtype, product, slacks[0], label)
+                self.check(self.tn.addmm(c, a, b, beta, alpha), dtype, whole, slacks[1], label)
+
+    def tracked(self, x):
+        """A tracked view whose axes lie in memory in the order of those of x."""
+        order = np.argsort([-abs(stride) for stride in x.view.strides], kind="stable")
+        base = self.tn.track(self.tn.permute(x, axes(order)))
+        return self.tn.permute(base, axes(np.argsort(order)))
+
+    def test_gradients(self):
+        for a, b, dtype in self.problems(70):
+            if dtype in EXACT or a.dtype != b.dtype:
+                continue
+            x, y = widened(a.values), widened(b.values)
+            g = self.operand(dtype, (x[..., :0] @ y[..., :0, :]).shape, False)
+            z = widened(g.values)
+            expected = [(summed_to(left @ right, shape), summed_to(np.abs(left).astype(float) @ np.abs(right).astype(float), shape))
+                        for left, right, shape in ((z, adjoint(y), x.shape), (adjoint(x), z, y.shape))]
+            inputs = [self.tracked(a), self.tracked(b)]
+            for route in self.routes():
+                results = (Tensor * 2)()
+                self.tn.vjp(ctypes.byref(self.tn.matmul(*inputs)), ctypes.byref(g.handle), 1, tensors(inputs), 2, results)
+                for result, (values, scale) in zip(results, expected):
+                    self.check(result, dtype, values, self.slack(values, scale, dtype), f"{x.shape} by {y.shape}, {route}")
+
+    def test_vectors(self):
+        for _ in self.rounds(60):
+            length, other = self.choose(SIZES + LONG_SIZES), self.choose(SIZES + LONG_SIZES[:3])
+            batch = self.choose(BATCHES[:5])
+            shapes = self.choose((((length,), (length,)), ((length,), (*batch, length, other)), ((*batch, other, length), (length,))))
+            dtype = self.choose(("f32", "f64"))
+            a, b = (self.operand(dtype, shape, False) for shape in shapes)
+            expected = widened(a.values) @ widened(b.values)
+            for route in self.routes():
+                self.check(self.tn.matmul(a, b), dtype, expected, self.slack(expected, np.abs(a.values) @ np.abs(b.values), dtype), route)
+
+    def test_linear_and_its_activations(self):
+        for a, b, dtype in self.problems(130):
+            if b.values.ndim > 2 or dtype == "bool":
+                continue
+            weight = self.wrap(b.dtype, b.values.T)
+            bias = self.operand(dtype, weight.values.shape[:1], False)
+            x, y, z = (cast(v.values, dtype) for v in (a, weight, bias))
+            if dtype in EXACT:
+                expected, allowed = (x @ y.T + z).astype(NUMPY[dtype]), None
+            else:
+                expected = widened(x) @ widened(y).T + widened(z)
+                allowed = self.slack(expected, np.abs(x).astype(float) @ np.abs(y).T + np.abs(z), dtype)
+            for route in self.routes():
+                plain = self.tn.linear(a, weight, bias)
+                self.check(plain, dtype, expected, allowed, route)
+                name = self.choose(("tanh", "isnan") + ("relu", "relu", "gelu") * (dtype[0] != "c"))
+                self.check(self.tn.linear_activated(a, weight, bias, FUNCTIONS.index(name)), *self.tn.fetch(getattr(self.tn, name)(plain)), label=name)
+
+    def test_products_that_take_several_blocks(self):
+        for _ in self.rounds(6):
+            rows, depth, columns = self.choose(((9, 700, 1500), (131, 801, 613), (613, 390, 40), (40, 1100, 900)))
+            dtype = self.choose(("f32", "f64"))
+            # Small whole numbers make every sum exact.
+            a, b, c = (self.wrap(dtype, self.rng.integers(-8, 9, shape)) for shape in ((rows, depth), (depth, columns), (rows, columns)))
+            expected = 2 * (a.values.astype(float) @ b.values.astype(float)) - c.values
+            for backend in range(3):
+                self.tn.set_backend(backend)
+                self.check(self.tn.addmm(c, a, b, -1, 2), dtype, expected)
+
+
+if __name__ == "__main__":
+    unittest.main()

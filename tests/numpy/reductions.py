@@ -1,0 +1,160 @@
+"""Reductions and the other ops along axes, against NumPy in extended precision."""
+import ctypes
+import unittest
+
+import numpy as np
+from binding import DTYPES, NUMPY, Tensor, axes
+from oracle import COMPLEXES, EXACT, PART, Case, inexact, total, unit, widened
+
+LARGE = [(70_001,), (40_000, 3), (3, 40_000), (700, 300), (5, 300, 130), (300, 2, 300)]
+
+
+def working(dtype):
+    return "f32" if "f16" in dtype else dtype
+
+
+def slack(expected, scale, dtype, units):
+    """The last rounding, and so many units of the working precision at this scale."""
+    return unit(np.abs(expected), dtype) + units * unit(np.nan_to_num(scale), working(dtype))
+
+
+def log_sum_exp(x, axis, keepdims):
+    peak = np.max(x, axis, keepdims=True, initial=-np.inf)
+    peak = np.where(np.isfinite(peak), peak, 0)
+    result = np.log(np.sum(np.exp(x - peak), axis, keepdims=True)) + peak
+    return result if keepdims else np.squeeze(result, axis)
+
+
+class Reductions(Case):
+    def cases(self, count, least_rank=0):
+        for turn in self.rounds(count):
+            dtype = self.choose(DTYPES)
+            shape = self.choose(LARGE) if turn % 25 == 0 else self.shape(least_rank)
+            values = self.values(dtype, shape, dtype not in COMPLEXES)
+            if dtype not in EXACT:
+                # Next to the largest value, whether a sum overflows depends on its order.
+                values = np.where(np.isfinite(values) & (np.abs(values) > 1e4), 1, values)
+            x = self.wrap(dtype, values)
+            rank = len(shape)
+            some = tuple(int(a) - rank * self.choose((0, 1)) for a in self.rng.permutation(rank)[:self.rng.integers(rank + 1)])
+            which, keepdims = self.choose((None, some, some)), self.choose((False, True))
+            yield x, axes(which, keepdims), {"axis": which, "keepdims": keepdims}
+
+    def test_sum_and_mean(self):
+        for x, along, options in self.cases(300):
+            wide = widened(x.values)
+            for name, dtype in (("sum", total(x.dtype)), ("mean", inexact(x.dtype))):
+                result = getattr(self.tn, name)(x, along)
+                if dtype in EXACT:
+                    self.check(result, dtype, np.sum(x.values, dtype=NUMPY[dtype], **options))
+                    continue
+                expected, scale = (getattr(np, name)(v, **options) for v in (wide, np.abs(wide)))
+                self.check(result, dtype, expected, slack(expected, scale, dtype, 12), (name, x.dtype))
+
+    def test_prod(self):
+        for x, along, options in self.cases(150):
+            if x.dtype in EXACT:
+                dtype = total(x.dtype)
+                self.check(self.tn.prod(x, along), dtype, np.prod(x.values, dtype=NUMPY[dtype], **options))
+            elif x.values.size < 3000:
+                x = self.wrap(x.dtype, 1 + x.values / 1000)
+                expected = np.prod(widened(x.values), **options)
+                self.check(self.tn.prod(x, along), x.dtype, expected, slack(expected, np.abs(expected), x.dtype, x.values.size))
+
+    def test_extremes_and_truth(self):
+        for x, along, options in self.cases(250):
+            for name in ("any", "all"):
+                self.check(getattr(self.tn, name)(x, along), "bool", getattr(np, name)(x.values, **options))
+            for name in ("max", "min"):
+                if x.dtype in COMPLEXES:
+                    self.refused("dtype", getattr(self.tn, name), x, along)
+                    continue
+                try:
+                    expected = getattr(np, name)(x.values, **options)
+                except ValueError:
+                    self.refused("shape", getattr(self.tn, name), x, along)
+                    continue
+                self.check(getattr(self.tn, name)(x, along), x.dtype, expected, label=name)
+
+    def test_var_std_and_logsumexp(self):
+        for x, along, options in self.cases(200):
+            dtype = PART.get(x.dtype, inexact(x.dtype))
+            wide = widened(x.values)
+            if x.dtype in ("i64", "u64") and np.any(np.abs(wide) > 2 ** 53):
+                continue
+            correction = self.choose((0, 1))
+            size = np.sqrt(np.mean(np.abs(wide) ** 2, **options))
+            for name, power in (("var", 2), ("std", 1)):
+                expected = getattr(np, name)(wide, ddof=correction, **options)
+                allowed = slack(expected, expected, dtype, 16) + (16 * unit(size, working(dtype))) ** power
+                self.check(getattr(self.tn, name)(x, along, correction), dtype, expected, allowed, name)
+            if x.dtype not in COMPLEXES:
+                expected = log_sum_exp(wide, **options)
+                self.check(self.tn.logsumexp(x, along), dtype, expected, slack(expected, 1 + np.abs(expected), dtype, 12), "logsumexp")
+
+    def lines(self, count):
+        for x, _, _ in self.cases(count, 1):
+            yield x, int(self.rng.integers(-x.values.ndim, x.values.ndim))
+
+    def test_cumsum(self):
+        for x, axis in self.lines(150):
+            dtype = total(x.dtype)
+            if dtype in EXACT:
+                self.check(self.tn.cumsum(x, axis), dtype, np.cumsum(x.values, axis, NUMPY[dtype]))
+                continue
+            expected = np.cumsum(widened(x.values), axis)
+            drift = x.values.shape[axis] * unit(np.cumsum(np.abs(widened(x.values)), axis), "f64")
+            self.check(self.tn.cumsum(x, axis), dtype, expected, unit(np.abs(expected), dtype) + drift)
+
+    def test_softmax(self):
+        for x, axis in self.lines(200):
+            if x.dtype in COMPLEXES:
+                self.refused("dtype", self.tn.softmax, x, axis)
+                continue
+            dtype = inexact(x.dtype)
+            wide = widened(x.values.astype(NUMPY[dtype]))
+            shifted = wide - np.max(wide, axis, keepdims=True, initial=-np.inf)
+            logs = shifted - np.log(np.sum(np.exp(shifted), axis, keepdims=True))
+            self.check(self.tn.log_softmax(x, axis), dtype, logs, slack(logs, 1 + np.abs(logs), dtype, 8), "log_softmax")
+            shares = np.exp(logs)
+            self.check(self.tn.softmax(x, axis), dtype, shares, slack(shares, shares * (2 - logs), dtype, 8), "softmax")
+
+    def test_order(self):
+        for x, axis in self.lines(200):
+            tn, values = self.tn, x.values
+            if x.dtype in COMPLEXES:
+                self.refused("dtype", tn.sort, x, axis, False)
+                continue
+            length = values.shape[axis]
+            for name in ("argmax", "argmin"):
+                if length:
+                    self.check(getattr(tn, name)(x, axis), "i64", getattr(np, name)(values, axis))
+                else:
+                    self.refused("shape", getattr(tn, name), x, axis)
+            for descending in (False, True):
+                order = np.argsort(np.flip(values, axis) if descending else values, axis, "stable")
+                order = length - 1 - np.flip(order, axis) if descending else order
+                self.check(tn.argsort(x, axis, descending), "i64", order)
+                self.check(tn.sort(x, axis, descending), x.dtype, np.take_along_axis(values, order, axis))
+                k = min(self.choose((0, 1, 5, 70)), length)
+                best, places = Tensor(), Tensor()
+                tn.top_k(x, k, axis, descending, ctypes.byref(best), ctypes.byref(places))
+                order = np.take(order, np.arange(k), axis)
+                self.check(places, "i64", order)
+                self.check(best, x.dtype, np.take_along_axis(values, order, axis))
+
+    def test_cross_entropy(self):
+        for _ in self.rounds(100):
+            dtype = self.choose(("f16", "bf16", "f32", "f64"))
+            shape = self.shape(1, empty=False)
+            axis = min(1, len(shape) - 1)
+            x = self.operand(dtype, shape, False)
+            labels = self.wrap("i32", self.rng.integers(0, shape[axis], shape[:axis] + shape[axis + 1:]))
+            wide = widened(x.values)
+            logs = wide - log_sum_exp(wide, axis, True)
+            expected = -np.mean(np.take_along_axis(logs, np.expand_dims(labels.values, axis), axis))
+            self.check(self.tn.cross_entropy(x, labels), dtype, expected, slack(expected, 1 + expected, dtype, 8))
+
+
+if __name__ == "__main__":
+    unittest.main(warnings="ignore")
