@@ -1,5 +1,6 @@
-/* The f32 functions that have inline code of our own: their speed against SLEEF's, and their
- * largest error over every f32, against f64. Compiled for this CPU; needs AVX2 or AVX-512. */
+/* The f32 functions that have inline code of our own: their speed against the SLEEF functions that
+ * they replace, and their largest error over every f32, against f64. Compiled for this CPU; needs
+ * AVX2 or AVX-512. */
 #include "measure.h"
 
 #include <math.h>
@@ -46,7 +47,7 @@ static double worst_of(const float *found, const double *exact) {
         double scale = 0;
         double size = fabs(exact[i]) < 0x1p-126 ? 0x1p-126 : exact[i];
         memcpy(&bits, &size, sizeof bits);
-        bits = (UINT64_C(2046 + 23) << 52) - (bits & UINT64_C(0x7FF) << 52);
+        bits = (UINT64_C(2069) - (bits >> 52 & 0x7FF)) << 52; /* 2^(23 - exponent) */
         memcpy(&scale, &bits, sizeof scale);
         bool special = !isfinite((float)exact[i]) || !isfinite(found[i]);
         double error = special ? 0 : fabs(found[i] - exact[i]) * scale;
@@ -77,9 +78,10 @@ static double worst_error(tn_context *cx, tn_function which) {
 
 int main(int argc, char **argv) {
     function all[] = {{.name = "exp", .ours = TN_FN_EXP, .theirs = SLEEF(exp, u10)},
-                      {.name = "log", .ours = TN_FN_LOG, .theirs = SLEEF(log, u35)},
-                      {.name = "log2", .ours = TN_FN_LOG2, .theirs = SLEEF(log2, u35)},
-                      {.name = "tanh", .ours = TN_FN_TANH, .theirs = SLEEF(tanh, u35)}};
+                      {.name = "log", .ours = TN_FN_LOG, .theirs = SLEEF(log, u10)},
+                      {.name = "log2", .ours = TN_FN_LOG2, .theirs = SLEEF(log2, u10)},
+                      {.name = "tanh", .ours = TN_FN_TANH, .theirs = SLEEF(tanh, u35)},
+                      {.name = "erf", .ours = TN_FN_ERF, .theirs = SLEEF(erf, u10)}};
     tn_context *cx = tn_context_new(NULL);
     if (argc > 1 && strcmp(argv[1], "quick") != 0)
         tn_set_instruction_set(cx, argv[1]);

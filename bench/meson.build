@@ -10,8 +10,9 @@ native = cc.get_supported_arguments('-march=native', '-mprefer-vector-width=512'
 by_hand = static_library('by_hand', 'by_hand.c', c_args: ['-Ofast'] + native, dependencies: blas)
 executable('train_step', 'train_step.c', link_with: by_hand, dependencies: measure_dep)
 
-foreach name : ['products', 'streams', 'tape']
+foreach name : ['products', 'tape']
   executable(name, name + '.c', dependencies: measure_dep)
 endforeach
+executable('streams', 'streams.c', c_args: native, dependencies: measure_dep)
 executable('maths', 'maths.c', c_args: native + ['-fno-trapping-math'], dependencies: [measure_dep, sleef])
 executable('ours', 'peers/ours.c', 'peers/work.c', dependencies: [measure_dep, cc.find_library('dl', required: false)])

@@ -1,5 +1,5 @@
-/* Large broadcasts and sums of two arrays against the C library moving as many bytes, on one
- * thread. */
+/* Large broadcasts and sums of two arrays against plain fills and copies of as many bytes, on one
+ * thread. Compiled for this CPU. */
 #include "measure.h"
 
 #include <stdio.h>
@@ -28,6 +28,13 @@ static void fill(void *subject) {
     memset(s->to, 1, s->bytes);
 }
 
+static void fill_floats(void *subject) {
+    stream *s = subject;
+    float *to = (float *)s->to;
+    for (size_t i = 0, count = s->bytes / sizeof *to; i < count; i++)
+        to[i] = 1.5F;
+}
+
 static void copy(void *subject) {
     stream *s = subject;
     memcpy(s->to, s->from, s->bytes);
@@ -51,12 +58,15 @@ static void compare(const char *label, tn_shape from, tn_shape to, bool adds) {
     s.to = buffer(s.cx, s.bytes);
     s.from = buffer(s.cx, s.bytes);
     require_ok(s.cx);
-    double seconds[2];
-    race((contender[]){{adds ? add : broadcast, &s, 0}, {copies ? copy : fill, &s, 0}}, 2, 9, 0.01,
-         seconds);
-    printf("%-32s %6.0f MB %10.0f us %10.0f us (%s) %5.0f%%\n", label, (double)written / 1e6,
-           seconds[0] * 1e6, seconds[1] * 1e6, copies ? "memcpy" : "memset",
-           100 * seconds[1] / seconds[0]);
+    double seconds[3];
+    race((contender[]){{adds ? add : broadcast, &s, 0},
+                       {copies ? copy : fill, &s, 0},
+                       {fill_floats, &s, 0}},
+         3, 9, 0.01, seconds);
+    printf("%-30s %4.0f MB %7.0f us: %3.0f%% of %s", label, (double)written / 1e6, seconds[0] * 1e6,
+           100 * seconds[1] / seconds[0], copies ? "memcpy\n" : "memset");
+    if (!copies)
+        printf(", %3.0f%% of a loop that fills floats\n", 100 * seconds[2] / seconds[0]);
     tn_context_free(s.cx);
 }
 

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <tensor/tensor.h>
 
-enum { LAYERS = 3, POINTS = 128, STEPS = 6000 };
+enum { LAYERS = 3, POINTS = 128, STEPS = 20000 };
 static const int widths[LAYERS + 1] = {1, 32, 32, 1};
 static const double duration = 2;
 
@@ -52,9 +52,9 @@ int main(void) {
     for (int step = 1; step <= STEPS && tn_error(cx) == TN_OK; step++) {
         tn_scope scope = tn_scope_begin(cx);
         tn_tensor loss = residual_loss(params, times);
-        tn_set_rate(adam, 1e-2 * pow(0.01, (double)step / STEPS));
+        tn_set_rate(adam, 5e-3 * pow(0.003, (double)step / STEPS));
         tn_minimize(adam, loss);
-        if (step % 1000 == 0)
+        if (step % 4000 == 0)
             printf("step %d  mean squared residual %.2e\n", step, tn_item(loss));
         tn_scope_end(scope);
     }

@@ -40,9 +40,9 @@ class Ours(Side):
     def tell(self, *words: object) -> None:
         self.requests.write(" ".join(map(str, words)).encode() + b"\n")
 
-    def prepare(self, case: Case) -> Any:
+    def prepare(self, case: Case, threads: int) -> Any:
         with self.awake():
-            self.tell("reset", case.threads)
+            self.tell("reset", threads)
             for operand, array in zip(case.operands, case.arrays()):
                 role = "parameter" if operand.learns else "constant"
                 self.tell("operand", operand.dtype, operand.layout, role, array.ndim, *array.shape)
@@ -70,10 +70,13 @@ class Peers(Side):
             return pickle.load(self.answers)
 
 
-def compare(case: Case, ours: Ours, peers: dict[int, Peers], rounds: int, turn: float) -> dict[str, float]:
-    """The median seconds of libtensor, and of each peer at its better thread count."""
-    expected = ours.prepare(case)
-    timers: list[tuple[str, Callable[[], float]]] = [("libtensor", partial(ours.time, turn))]
+def compare(case: Case, ours: list[Ours], peers: dict[int, Peers], rounds: int, turn: float) -> dict[str, float]:
+    """The median seconds of libtensor, of it on one thread, and of each peer at its best."""
+    expected = ours[0].prepare(case, case.threads)
+    timers: list[tuple[str, Callable[[], float]]] = [("libtensor", partial(ours[0].time, turn))]
+    if not case.threads:
+        ours[1].prepare(case, 1)
+        timers.append(("alone", partial(ours[1].time, turn)))
     for threads in [case.threads] if case.threads else peers:
         for name, result in peers[threads].ask(case).items():
             if case.tolerance and not np.abs(result - expected).max() <= case.tolerance * np.abs(result).max():
@@ -86,17 +89,19 @@ def compare(case: Case, ours: Ours, peers: dict[int, Peers], rounds: int, turn: 
     return best
 
 
-def report(cases: list[Case], ours: Ours, peers: dict[int, Peers], rounds: int, turn: float) -> None:
-    print("| Group | Case | libtensor (us) | NumPy | PyTorch | JAX | Over the fastest |\n|---|---|--:|--:|--:|--:|--:|")
-    ratios = []
+def report(cases: list[Case], ours: list[Ours], peers: dict[int, Peers], rounds: int, turn: float) -> None:
+    print("| Group | Case | libtensor (us) | On 1 thread | NumPy | PyTorch | JAX | Over the fastest |\n|---|---|--:|--:|--:|--:|--:|--:|")
+    ratios, slowed = [], 0
     for case in cases:
         times = compare(case, ours, peers, rounds, turn)
-        cells = [f"{float(f'{times[name] * 1e6:.3g}'):,g}" if name in times else "" for name in ("libtensor", "numpy", "torch", "jax")]
+        cells = [f"{float(f'{times[name] * 1e6:.3g}'):,g}" if name in times else "" for name in ("libtensor", "alone", "numpy", "torch", "jax")]
         own = times.pop("libtensor")
+        slowed += own > 1.05 * times.pop("alone", own)
         ratios.append(min(times.values()) / own)
         print(f"| {case.group} | {case.label} | {' | '.join(cells)} | {ratios[-1]:.2f}x |", flush=True)
     print(f"\nGeometric mean of {len(ratios)} cases: {statistics.geometric_mean(ratios):.2f}x. "
-          f"Below 0.9x: {sum(ratio < 0.9 for ratio in ratios)}.")
+          f"Below 0.9x: {sum(ratio < 0.9 for ratio in ratios)}. "
+          f"Over 5% slower than on one thread: {slowed}.")
 
 
 def main() -> None:
@@ -109,12 +114,12 @@ def main() -> None:
     cases = [case for case in all_cases() if re.search(options.pattern, f"{case.group} {case.label}")]
     if not cases:
         parser.error("no case matches")
-    ours = Ours([options.program], {})
+    ours = [Ours([options.program], {}) for _ in range(2)]
     peers = {threads: Peers(threads) for threads in (1, 2)}
     try:
         report(cases, ours, peers, options.rounds, options.turn)
     finally:
-        for side in (ours, *peers.values()):
+        for side in (*ours, *peers.values()):
             side.process.kill()
 
 

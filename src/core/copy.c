@@ -59,13 +59,33 @@ static void copy_part(void *argument, int part, int parts) {
                     at.columns);
 }
 
+static void stream_part(void *argument, int part, int parts) {
+    const copy_job *job = argument;
+    tn_held_block held;
+    held.source = NULL;
+    tn_cursor at;
+    tn_cursor_start(&at, &job->walk, part, parts);
+    while (tn_cursor_next(&at)) {
+        bool ready =
+            job->to == job->from && tn_block_is_dense(at.blocks[1], job->from, at.rows, at.columns);
+        if (!ready && !tn_holds_block(&held, at.blocks[1], at.rows, at.columns))
+            tn_transfer(job->kernels, tn_dense_block(held.buffer.bytes, job->to, at.columns),
+                        job->to, at.blocks[1], job->from, at.rows, at.columns);
+        job->kernels->lanes[TN_F32]->stream(at.blocks[0].data,
+                                            ready ? at.blocks[1].data : held.buffer.bytes,
+                                            at.rows * at.columns * tn_element_size(job->to));
+    }
+    tn_stream_fence();
+}
+
 void tn_core_copy(tn_runtime *rt, const tn_array *to, const tn_array *from) {
     int64_t count = tn_count(&to->shape);
     int64_t bytes = count * tn_element_size(to->dtype);
     int parts = tn_parts_for(rt, bytes, TN_STREAM_PER_PART);
     if (count == 0)
         return;
-    if (parts == 1 && tn_is_dense(to) && tn_is_dense(from)) {
+    if (parts == 1 && (to->dtype == from->dtype || !tn_is_streamed(to, count)) && tn_is_dense(to) &&
+        tn_is_dense(from)) {
         if (to->dtype == from->dtype)
             memcpy(to->data, from->data, (size_t)bytes);
         else
@@ -77,9 +97,14 @@ void tn_core_copy(tn_runtime *rt, const tn_array *to, const tn_array *from) {
     job.to = to->dtype;
     job.from = from->dtype;
     tn_walk_start(&job.walk, (const tn_array *[]){to, from}, 2);
-    if (!tn_walk_tile(&job.walk, 64))
+    bool tiled = tn_walk_tile(&job.walk, 64);
+    bool streams =
+        !tiled && tn_is_streamed(to, count) && !(to->dtype == from->dtype && tn_is_dense(from));
+    if (streams)
+        tn_walk_limit(&job.walk, TN_BUFFER_BYTES / tn_element_size(to->dtype));
+    else if (!tiled)
         tn_walk_spread(&job.walk, parts);
-    tn_parallel(copy_part, &job, parts);
+    tn_parallel(streams ? stream_part : copy_part, &job, parts);
 }
 
 void tn_core_fill(tn_runtime *rt, const tn_array *to, double value) {

@@ -12,8 +12,34 @@ typedef struct {
     _Alignas(TN_ALIGNMENT) char bytes[TN_BUFFER_BYTES];
 } tn_buffer;
 
+/* A block gathered into a buffer. A broadcast one comes from the same place again and again, and is
+ * gathered only once. `source` starts out as NULL. */
+typedef struct {
+    tn_buffer buffer;
+    const char *source;
+    int64_t rows;
+    int64_t columns;
+} tn_held_block;
+
+/* If it returns false, the caller must fill the buffer with this block. */
+TN_INLINE bool tn_holds_block(tn_held_block *held, tn_block block, int64_t rows, int64_t columns) {
+    if (held->source == block.data && held->rows >= rows &&
+        (held->columns == columns || (rows == 1 && held->columns > columns)))
+        return true;
+    held->source = block.data;
+    held->rows = rows;
+    held->columns = columns;
+    return false;
+}
+
 /* A second thread pays for a pass over memory from about this many bytes each. */
 #define TN_STREAM_PER_PART (256 << 10)
+
+/* A result this large would only push everything else out of the caches. Building it a buffer at a
+ * time and streaming that out also saves reading the old contents. */
+TN_INLINE bool tn_is_streamed(const tn_array *out, int64_t count) {
+    return count * tn_element_size(out->dtype) >= 40 << 20 && tn_is_dense(out);
+}
 
 TN_INLINE tn_block tn_dense_block(void *data, tn_dtype dtype, int64_t columns) {
     return (tn_block){data, columns * tn_element_size(dtype), tn_element_size(dtype)};

@@ -8,18 +8,10 @@ typedef struct {
     const tn_kernels *kernels;
     const tn_stage *stages;
     int count;
+    bool streams;
     tn_dtype dtypes[TN_WALK_OPERANDS]; /* the destination's, then the operands' */
     tn_walk walk;
 } map_job;
-
-/* An operand in the kernel's dtype. A broadcast one comes from the same place block after block,
- * and is gathered only once. */
-typedef struct {
-    tn_buffer buffer;
-    const char *source;
-    int64_t rows;
-    int64_t columns;
-} gathered;
 
 /* A dense run of elements on its way through the stages, alternating between two buffers. */
 typedef struct {
@@ -42,7 +34,7 @@ static void convert(const tn_kernels *kernels, running_value *value, tn_dtype dt
     value->dtype = dtype;
 }
 
-static const void *fetch(const map_job *job, const tn_cursor *at, int operand, gathered *held,
+static const void *fetch(const map_job *job, const tn_cursor *at, int operand, tn_held_block *held,
                          tn_buffer *spare) {
     tn_block block = at->blocks[operand];
     tn_dtype dtype = job->dtypes[operand];
@@ -50,11 +42,8 @@ static const void *fetch(const map_job *job, const tn_cursor *at, int operand, g
     tn_dtype lane = job->stages->lane;
     if (tn_lane_reads(lane, dtype) && tn_block_is_dense(block, dtype, at->rows, at->columns))
         return block.data;
-    if (held->source == block.data && held->rows == at->rows && held->columns == at->columns)
+    if (tn_holds_block(held, block, at->rows, at->columns))
         return held->buffer.bytes;
-    held->source = block.data;
-    held->rows = at->rows;
-    held->columns = at->columns;
     if (tn_lane_reads(lane, common)) {
         lane = common;
     } else if (dtype != common) {
@@ -84,7 +73,7 @@ static void run_stages(const map_job *job, const tn_cursor *at, const void **in,
         convert(job->kernels, value, stage[1].lane, count);
         in[0] = value->data;
     }
-    if (stage->written == out_dtype && stage->result == out_dtype &&
+    if (!job->streams && stage->written == out_dtype && stage->result == out_dtype &&
         tn_block_is_dense(at->blocks[0], out_dtype, at->rows, at->columns)) {
         stage->kernel(at->blocks[0].data, in, count, stage->alpha, stage->beta);
         return;
@@ -92,8 +81,13 @@ static void run_stages(const map_job *job, const tn_cursor *at, const void **in,
     value->data = spare_buffer(value);
     value->dtype = stage->written;
     stage->kernel(value->data, in, count, stage->alpha, stage->beta);
-    if (stage->result != out_dtype)
+    if (stage->result != out_dtype || job->streams)
         convert(job->kernels, value, stage->result, count);
+    if (job->streams) {
+        job->kernels->lanes[TN_F32]->stream(at->blocks[0].data, value->data,
+                                            count * tn_element_size(out_dtype));
+        return;
+    }
     tn_transfer(job->kernels, at->blocks[0], out_dtype,
                 tn_dense_block(value->data, value->dtype, at->columns), value->dtype, at->rows,
                 at->columns);
@@ -101,7 +95,7 @@ static void run_stages(const map_job *job, const tn_cursor *at, const void **in,
 
 static void map_part(void *argument, int part, int parts) {
     const map_job *job = argument;
-    gathered held[TN_MAX_OPERANDS];
+    tn_held_block held[TN_MAX_OPERANDS];
     running_value value;
     for (int i = 0; i < TN_MAX_OPERANDS; i++)
         held[i].source = NULL;
@@ -113,6 +107,8 @@ static void map_part(void *argument, int part, int parts) {
             in[i] = fetch(job, &at, i + 1, &held[i], value.buffers);
         run_stages(job, &at, in, &value);
     }
+    if (job->streams)
+        tn_stream_fence();
 }
 
 static tn_status check_integers(tn_runtime *rt, const tn_stage *stage, const tn_array *second) {
@@ -161,7 +157,12 @@ static void map_in_blocks(tn_runtime *rt, const tn_array *out, const tn_array *c
     int64_t widest = 1;
     for (int i = 0; i < count; i++)
         widest = tn_larger(widest, tn_element_size(stages[i].lane));
-    if (!direct && !tn_walk_tile(&job.walk, widest <= 4 ? 32 : 16))
+    bool tiled = !direct && tn_walk_tile(&job.walk, widest <= 4 ? 32 : 16);
+    job.streams =
+        !tiled && out->dtype == stages[count - 1].result && tn_is_streamed(out, job.walk.count);
+    for (int i = 0; i < stages->operands; i++)
+        job.streams &= operands[i]->data != out->data;
+    if (!tiled && (!direct || job.streams))
         tn_walk_limit(&job.walk, TN_BUFFER_BYTES / widest);
     tn_walk_spread(&job.walk, parts);
     tn_parallel(map_part, &job, parts);

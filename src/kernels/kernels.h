@@ -71,7 +71,7 @@ typedef struct {
     int64_t a_jump, b_jump, addend_jump, out_jump;
 } tn_tile;
 
-#define TN_DOT_ROWS 4
+#define TN_DOT_ROWS 6
 
 /* `out` may be the very memory of an input, but must not overlap one otherwise. */
 typedef void tn_map_kernel(void *out, const void *const *in, int64_t count, double alpha,
@@ -107,8 +107,11 @@ typedef struct {
     /* By rows - 1: tiles of any width for operands that are adjacent along the depth instead. Out
      * and the addend may have any strides. */
     tn_tile_kernel *dots[TN_DOT_ROWS];
+    int dot_rows; /* the most that there is a kernel for */
     /* Copies any elements of the lane's size. False, with nothing done, if vectors do not help. */
     bool (*move)(const tn_block *to, const tn_block *from, int64_t rows, int64_t columns);
+    /* memcpy that goes around the caches, where the CPU can. tn_stream_fence must follow. */
+    void (*stream)(void *to, const void *from, int64_t bytes);
     tn_rows_kernel *softmax, *log_softmax; /* dense rows */
     bool (*all_finite)(const void *in, int64_t count);
     /* TN_DRAW_BATCH values in [0, 1) or standard normal, from one Philox block per 16 bytes. */
@@ -133,6 +136,13 @@ typedef struct tn_kernels {
 const tn_kernels *tn_kernels_at(tn_level level);
 
 tn_cast_kernel *tn_caster(const tn_kernels *kernels, tn_dtype to, tn_dtype from);
+
+/* Orders this thread's streamed stores before its later ones. */
+TN_INLINE void tn_stream_fence(void) {
+#ifdef __x86_64__
+    __builtin_ia32_sfence();
+#endif
+}
 
 /* Copies elements of `size` bytes between blocks that do not overlap. */
 void tn_copy_block(const tn_kernels *kernels, int64_t size, tn_block to, tn_block from,

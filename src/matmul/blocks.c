@@ -33,15 +33,18 @@ static void run_strip(const tn_schedule *plan, tn_tile *tile, int64_t rows, pane
     }
 }
 
-static tn_block pack_strip(const tn_schedule *plan, tn_block strip, int64_t rows, int64_t depth,
-                           char *scratch) {
+/* Dot products want dense rows, and tiles short steps from column to column. */
+static tn_block pack_rows(const tn_schedule *plan, tn_block a, int64_t rows, int64_t depth,
+                          char *scratch) {
     if (plan->dots) {
-        tn_block packed = {scratch, depth * plan->size, plan->size};
-        tn_copy_block(plan->kernels, plan->size, packed, strip, rows, depth);
+        tn_block packed = {scratch,
+                           tn_vectors_for(plan->lane, depth) * plan->lane->width * plan->size,
+                           plan->size};
+        tn_copy_block(plan->kernels, plan->size, packed, a, rows, depth);
         return packed;
     }
-    tn_block packed = {scratch, TN_TILE_ROWS * plan->size, plan->size};
-    tn_copy_block(plan->kernels, plan->size, packed, tn_block_transposed(strip), depth, rows);
+    tn_block packed = {scratch, plan->packed_rows * plan->size, plan->size};
+    tn_copy_block(plan->kernels, plan->size, packed, tn_block_transposed(a), depth, rows);
     return tn_block_transposed(packed);
 }
 
@@ -62,11 +65,16 @@ static void run_block(const tn_schedule *plan, const tn_product *block, char *sc
             tn_copy_block(plan->kernels, plan->size, packed, tn_block_at(block->b, 0, j),
                           block->depth, tn_lesser(panel, block->columns - j));
     }
+    tn_block a = block->a;
+    tn_range at_hand = {0, plan->packs_a && block->depth > 0 ? 0 : block->rows};
     for (int64_t i = 0; i < block->rows;) {
         int64_t rows = tn_strip_height(plan->height, block->rows - i);
-        tile.a = tn_block_at(block->a, i, 0);
-        if (plan->packs_a && block->depth > 0)
-            tile.a = pack_strip(plan, tile.a, rows, block->depth, scratch);
+        if (i + rows > at_hand.stop) {
+            at_hand = (tn_range){i, tn_lesser(i + plan->packed_rows, block->rows)};
+            a = pack_rows(plan, tn_block_at(block->a, i, 0), at_hand.stop - i, block->depth,
+                          scratch);
+        }
+        tile.a = tn_block_at(a, i - at_hand.start, 0);
         tile.out = tn_block_at(block->out, i, 0);
         if (block->addend.data)
             tile.addend = tn_block_at(block->addend, i, 0);

@@ -4,7 +4,8 @@ enum {
     DEPTH_BLOCK = 384,      /* a strip of a this deep stays in the level 1 cache */
     DOT_DEPTH_BLOCK = 4096, /* and so do the rows of a that dot products reuse */
     STREAM_DEPTH = 16,      /* rows of b that the hardware prefetches side by side */
-    PAGE = 4096
+    PACKED_ROWS = 48,       /* whole cache lines, and whole strips of either height */
+    ALIASING_STRIDE = 2048  /* its multiples fall into one or two sets of the level 1 cache */
 };
 
 /* The size of the fewest equal pieces of at most `most`. */
@@ -28,7 +29,7 @@ TN_INLINE void swap_operands(tn_product *product) {
 /* The costs are rough counts of cycles, for two multiply-adds and two loads per cycle. */
 
 TN_INLINE double transposing_cost(const tn_lane *lane, int64_t rows, int64_t columns) {
-    return 30 + 3.0 * lane->width * (double)tn_vectors_for(lane, rows) *
+    return 30 + 4.0 * lane->width * (double)tn_vectors_for(lane, rows) *
                     (double)tn_vectors_for(lane, columns);
 }
 
@@ -51,14 +52,14 @@ TN_INLINE double dot_cost(const tn_schedule *plan, int64_t rows, int64_t columns
     if (b.row != plan->size || rows > 4 * TN_DOT_ROWS)
         return 1e300;
     double steps = (double)tn_vectors_for(plan->lane, depth);
-    double per_column = steps * (rows == 1 ? 1 : 0.6 * (double)rows) + 4.0 * (double)rows;
+    double per_column = steps * (rows == 1 ? 1 : 0.6 * (double)rows) + 2.5 * (double)rows;
     return per_column * (double)((columns + 3) & ~INT64_C(3)) +
-           (a.column == plan->size ? 0 : (double)rows * (double)depth);
+           (a.column == plan->size ? 0 : 30 + 0.7 * (double)rows * (double)depth);
 }
 
 static void choose_form(tn_schedule *plan, const tn_product *p) {
     plan->swapped = plan->dots = false;
-    if (p->b.column == plan->size && p->columns >= plan->lane->width)
+    if (p->b.column == plan->size && p->columns >= 2 * plan->lane->width)
         return;
     tn_block left = tn_block_transposed(p->b);
     tn_block right = tn_block_transposed(p->a);
@@ -79,10 +80,11 @@ static void plan_dots(tn_schedule *plan, const tn_product *p) {
     plan->packs_a = p->a.column != plan->size;
     plan->packs_b = plan->stages_out = plan->splits_rows = false;
     plan->vectors = 1;
-    plan->height = TN_DOT_ROWS;
+    plan->height = plan->lane->dot_rows;
+    plan->packed_rows = p->rows;
     plan->depth_block = tn_lesser(p->depth, DOT_DEPTH_BLOCK);
     /* Several groups of rows take turns at a few columns while those are in cache. */
-    plan->column_block = p->rows > TN_DOT_ROWS && !plan->packs_a ? 16 : p->columns;
+    plan->column_block = p->rows > plan->height && !plan->packs_a ? 32 : p->columns;
 }
 
 static void plan_tiles(tn_schedule *plan, const tn_product *p) {
@@ -90,20 +92,28 @@ static void plan_tiles(tn_schedule *plan, const tn_product *p) {
     int64_t cache = tn_this_machine()->cache;
     plan->vectors = (int)even_piece(tn_vectors_for(lane, p->columns), lane->tile_vectors);
     plan->height = lane->tile_rows[plan->vectors - 1];
+    plan->packed_rows = PACKED_ROWS;
     plan->stages_out = p->out.column != plan->size;
     int64_t panel = (int64_t)plan->vectors * lane->width;
     int64_t b_bytes = p->depth * p->columns * plan->size;
-    bool few_rows = p->rows <= 4 * plan->height;
-    bool compact = p->depth * tn_magnitude(p->b.row) <= cache / 32;
-    plan->packs_b = p->b.column != plan->size || !(few_rows || compact);
+    bool few_rows = p->rows <= 6 * plan->height;
+    bool cached = p->depth * tn_magnitude(p->b.row) <= cache / 2;
+    bool aligned = ((uintptr_t)p->b.data | (uintptr_t)p->b.row) % TN_ALIGNMENT == 0 &&
+                   p->b.row % ALIASING_STRIDE != 0;
+    /* With few rows, b is hardly reused, and what counts is reading long runs of it from memory. */
+    bool streams =
+        p->b.column == plan->size && few_rows && b_bytes > cache && p->columns > 2 * panel;
+    plan->packs_b =
+        p->b.column != plan->size || !(few_rows || b_bytes <= cache / 32 || (cached && aligned));
     plan->packs_a =
-        tn_magnitude(p->a.column) >= 4 * TN_ALIGNMENT && p->columns > 2 * panel && p->depth > 32;
-    bool streams = !plan->packs_b && few_rows && b_bytes > cache && p->columns > 2 * panel;
-    plan->depth_block = even_piece(p->depth, streams ? STREAM_DEPTH : DEPTH_BLOCK);
+        p->a.column != 0 && p->a.column % ALIASING_STRIDE == 0 && p->columns > 2 * panel;
+    plan->depth_block = even_piece(p->depth, !streams      ? DEPTH_BLOCK
+                                             : p->rows > 2 ? 2 * STREAM_DEPTH
+                                                           : STREAM_DEPTH);
     plan->column_block = p->columns;
     if (b_bytes > cache / 2 || plan->stages_out) {
-        int64_t fits = cache / 2 / plan->size /
-                       tn_larger(streams ? 4 * (p->rows + STREAM_DEPTH) : plan->depth_block, 16);
+        int64_t fits =
+            cache / 2 / plan->size / tn_larger(plan->depth_block + (streams ? p->rows : 0), 16);
         plan->column_block =
             panel * even_piece(tn_divide_up(p->columns, panel), tn_larger(fits / panel, 1));
     }
@@ -123,9 +133,11 @@ void tn_schedule_product(tn_schedule *plan, const tn_kernels *kernels, tn_produc
     else
         plan_tiles(plan, product);
     int64_t width = plan->column_block + (int64_t)plan->vectors * plan->lane->width;
-    plan->a_bytes = plan->packs_a
-                        ? tn_round_up(TN_TILE_ROWS * plan->depth_block * plan->size, TN_ALIGNMENT)
-                        : 0;
+    plan->a_bytes =
+        plan->packs_a
+            ? tn_round_up(plan->packed_rows * (plan->depth_block + plan->lane->width) * plan->size,
+                          TN_ALIGNMENT)
+            : 0;
     plan->b_bytes =
         plan->packs_b ? tn_round_up(plan->depth_block * width * plan->size, TN_ALIGNMENT) : 0;
     plan->out_bytes =

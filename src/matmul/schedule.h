@@ -8,15 +8,16 @@
 typedef struct {
     const tn_kernels *kernels;
     const tn_lane *lane;
-    int64_t size;     /* of an element */
-    bool swapped;     /* runs as out^T = b^T @ a^T; the fields below describe that form */
-    bool dots;        /* uses dot products instead of tiles */
-    bool packs_a;     /* copies each strip of a before use */
-    bool packs_b;     /* copies each block of b into panels */
-    bool stages_out;  /* builds each block of the result aside, and transposes it into place */
-    bool splits_rows; /* threads share out the rows, or else the columns */
-    int vectors;      /* across a panel of b, which is one tile wide */
-    int height;       /* of a tile, at most */
+    int64_t size;        /* of an element */
+    bool swapped;        /* runs as out^T = b^T @ a^T; the fields below describe that form */
+    bool dots;           /* uses dot products instead of tiles */
+    bool packs_a;        /* copies rows of a before use */
+    bool packs_b;        /* copies each block of b into panels */
+    bool stages_out;     /* builds each block of the result aside, and transposes it into place */
+    bool splits_rows;    /* threads share out the rows, or else the columns */
+    int vectors;         /* across a panel of b, which is one tile wide */
+    int height;          /* of a tile, at most */
+    int64_t packed_rows; /* of a, at a time */
     int64_t depth_block;
     int64_t column_block;
     int64_t a_bytes, b_bytes, out_bytes; /* of scratch memory per thread */

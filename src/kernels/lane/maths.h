@@ -56,8 +56,24 @@ TN_INLINE vec checked(scalar function(scalar), vec a, vec result) {
 /* For the functions that SLEEF lets overflow before the true result does. */
 #define CHECKED(name, bound, a) checked(LIBM(name), a, MATHS(name, bound, a))
 
-#if defined(TN_LANE_F32) && defined(__FMA__)
-#include "kernels/lane/maths_f32.h"
+#if defined(TN_LANE_F32) && defined(__AVX2__)
+#ifdef __AVX512F__
+#include "kernels/lane/maths_avx512.h"
+#else
+#include "kernels/lane/maths_avx2.h"
+#endif
+
+TN_INLINE vec logarithm(vec a) {
+    vec exponent;
+    vec rest = reduced_logarithm(a, &exponent);
+    return multiply_add(exponent, splat((float)M_LN2), rest);
+}
+
+TN_INLINE vec binary_logarithm(vec a) {
+    vec exponent;
+    vec rest = reduced_logarithm(a, &exponent);
+    return multiply_add(rest, splat((float)M_LOG2E), exponent);
+}
 #else
 TN_INLINE vec exponential(vec a) {
     return CHECKED(exp, u10, a);
@@ -74,11 +90,11 @@ TN_INLINE vec binary_logarithm(vec a) {
 TN_INLINE vec hyperbolic_tangent(vec a) {
     return MATHS(tanh, u35, a);
 }
-#endif
 
 TN_INLINE vec error_function(vec a) {
     return MATHS(erf, u10, a);
 }
+#endif
 
 TN_INLINE vec angle(vec y, vec x) {
     return MATHS2(atan2, u10, y, x);

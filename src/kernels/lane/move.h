@@ -73,6 +73,24 @@ static void move_transposed(tn_block to, tn_block from, int64_t rows, int64_t co
     }
 }
 
+static void stream(void *to, const void *from, int64_t bytes) {
+    char *out = to;
+    const char *in = from;
+#ifdef INTRINSIC
+    int64_t head = tn_lesser(bytes, (int64_t)(-(uintptr_t)out % TN_ALIGNMENT));
+    int64_t body = (bytes - head) & -TN_ALIGNMENT;
+    if (head)
+        memcpy(out, in, (size_t)head);
+    for (int64_t i = head; i < head + body; i += VECTOR_BYTES)
+        INTRINSIC(stream)((scalar *)(out + i), load((const scalar *)(in + i)));
+    out += head + body;
+    in += head + body;
+    bytes -= head + body;
+#endif
+    if (bytes)
+        memcpy(out, in, (size_t)bytes);
+}
+
 static bool move(const tn_block *target, const tn_block *source, int64_t rows, int64_t columns) {
     const tn_block to = *target;
     const tn_block from = *source;

@@ -193,6 +193,14 @@ TN_INLINE bool any(mask condition) {
 #endif
 }
 
+/* Stops the compiler from loading a value again for each of its uses. */
+TN_INLINE vec in_register(vec a) {
+#ifdef __AVX2__
+    __asm__("" : "+v"(a));
+#endif
+    return a;
+}
+
 /* a * b + c, rounded once where the CPU can. */
 TN_INLINE vec multiply_add(vec a, vec b, vec c) {
 #if defined(__FMA__)

@@ -1,0 +1,57 @@
+/* The hottest f32 functions with AVX2 and fused multiply-add. */
+#ifndef TN_KERNELS_LANE_MATHS_AVX2_H
+#define TN_KERNELS_LANE_MATHS_AVX2_H
+
+#include "kernels/lane/maths_f32.h"
+
+/* Adding this rounds to a whole number and leaves it in the low bits. */
+#define ROUNDER 0x1.8p23F
+
+/* Splits e^a into 2^n * (1 + result), and stores n + ROUNDER in `shifted`. */
+TN_INLINE vec reduced_exponential(vec a, vec *shifted) {
+    static const float fit[] = {0.49999997F, 0.166665465F, 0.0416674353F, 0.00836627278F,
+                                0.00138707075F};
+    *shifted = multiply_add(a, splat((float)M_LOG2E), splat(ROUNDER));
+    vec n = *shifted - ROUNDER;
+    vec rest = less_doublings(a, n);
+    return multiply_add(polynomial(rest, fit, TN_LENGTH(fit)), rest * rest, rest);
+}
+
+/* 2^n for the n from -126 to 127 that is in the low bits. */
+TN_INLINE vec power_of_two(bits n) {
+    return (vec)((n << 23) + (bits)splat(1));
+}
+
+TN_INLINE vec exponential(vec a) {
+    vec shifted;
+    vec fraction = 1 + reduced_exponential(below(splat(89), above(splat(-104), a)), &shifted);
+    /* Two factors reach the subnormals and infinity. */
+    bits half = (bits)shifted >> 1;
+    return fraction * power_of_two(half) * power_of_two((bits)shifted - half);
+}
+
+/* t / (t + 2) with t = e^(2|a|) - 1, which has no cancellation near 0. */
+TN_INLINE vec hyperbolic_tangent(vec a) {
+    vec shifted;
+    vec rest = reduced_exponential(below(splat(20), magnitude(a + a)), &shifted);
+    vec scale = power_of_two((bits)shifted);
+    return with_sign(multiply_add(scale, rest, scale - 1) / multiply_add(scale, rest, scale + 1),
+                     a);
+}
+
+/* Splits a positive a into 2^exponent * m with m near 1, and returns log(m). For any other a, the
+ * exponent is the logarithm's special value. */
+TN_INLINE vec reduced_logarithm(vec a, vec *exponent) {
+    static const float fit[] = {-0.499999911F, 0.333339483F, -0.250017822F, 0.199621513F,
+                                -0.165701091F, 0.149169251F, -0.143093601F, 0.0873943046F};
+    mask tiny = a < FLT_MIN;
+    bits offset = (bits)pick(tiny, a * 0x1p23F, a) - (bits)splat((float)M_SQRT1_2);
+    vec m = (vec)((offset & 0x7FFFFF) + (bits)splat((float)M_SQRT1_2));
+    *exponent = __builtin_convertvector(((mask)offset >> 23) - (tiny & 23), vec);
+    *exponent = pick(a == 0, splat(-INFINITY), pick(a < INFINITY, *exponent, a));
+    m = (vec)((mask)m | (a < 0));
+    vec f = m - 1;
+    return multiply_add(polynomial(f, fit, TN_LENGTH(fit)), f * f, f);
+}
+
+#endif
