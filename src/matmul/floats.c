@@ -3,12 +3,13 @@
 #include "matmul/schedule.h"
 
 /* Vector multiply-adds that make a second thread worth its hand-over. */
-enum { WORK_PER_PART = 1 << 14, BYTES_IN_FLIGHT = 16 << 10 };
+enum { WORK_PER_PART = 3 << 15, BYTES_IN_FLIGHT = 16 << 10 };
 
 typedef struct {
     tn_schedule plan;
     tn_product product;
-    bool small; /* the plan is then unused */
+    bool small;        /* the plan is then unused */
+    char *second_half; /* room for the product over the second half of the depth, or NULL */
     const tn_walk *slots;
     char *scratch;
 } float_job;
@@ -19,17 +20,16 @@ static int parts_for(const tn_runtime *rt, const float_job *job, int64_t slots) 
     double work = (double)slots * (double)(p->rows + 4) * (double)(p->depth + 4) *
                   (double)tn_larger(p->columns, job->plan.lane->width);
     double least = (double)WORK_PER_PART * job->plan.lane->width;
-    return work < 2 * least ? 1 : work >= least * rt->threads ? rt->threads : (int)(work / least);
+    int64_t largest = tn_larger(tn_larger(p->rows, p->columns) * p->depth, p->rows * p->columns);
+    if (work < 2 * least)
+        return slots == 1 && largest >= TN_RESIDENT_BYTES / tn_element_size(p->dtype) &&
+                       rt->threads > 1
+                   ? 2
+                   : 1;
+    return work >= least * rt->threads ? rt->threads : (int)(work / least);
 }
 
-static void matrix_part(void *argument, int part, int parts) {
-    const float_job *job = argument;
-    char *scratch = job->scratch + part * tn_scratch_bytes(&job->plan);
-    if (parts == 1) {
-        tn_run_schedule(&job->plan, &job->product, scratch);
-        return;
-    }
-    tn_product piece = job->product;
+static void run_share(const float_job *job, tn_product piece, int part, int parts, char *scratch) {
     tn_range rows = {0, piece.rows};
     tn_range columns = {0, piece.columns};
     int64_t line = TN_ALIGNMENT / job->plan.size;
@@ -47,6 +47,26 @@ static void matrix_part(void *argument, int part, int parts) {
     if (piece.addend.data)
         piece.addend = tn_block_at(piece.addend, rows.start, columns.start);
     tn_run_schedule(&job->plan, &piece, scratch);
+}
+
+static void matrix_part(void *argument, int part, int parts) {
+    const float_job *job = argument;
+    char *scratch = job->scratch + part * tn_scratch_bytes(&job->plan);
+    if (!job->second_half) {
+        run_share(job, job->product, part, parts, scratch);
+        return;
+    }
+    int first_parts = (parts + 1) / 2;
+    tn_product half = job->product;
+    half.depth = job->product.depth / 2;
+    if (part < first_parts)
+        run_share(job, half, part, first_parts, scratch);
+    half.a = tn_block_at(half.a, 0, half.depth);
+    half.b = tn_block_at(half.b, half.depth, 0);
+    half.depth = job->product.depth - half.depth;
+    half.out.data = job->second_half;
+    if (parts == 1 || part >= first_parts)
+        run_share(job, half, part % first_parts, (int)tn_larger(parts / 2, 1), scratch);
 }
 
 static void select_slot(const tn_schedule *plan, tn_product *product, const tn_cursor *at,
@@ -91,15 +111,42 @@ static tn_status run(tn_runtime *rt, float_job *job, tn_task *task, int parts) {
     return TN_OK;
 }
 
+/* A few rows against a large b are summed in two halves of the depth, whatever the threads, so that
+ * two threads can each keep to their own rows of b. */
+static bool sums_in_halves(const tn_product *p) {
+    int64_t size = p->out.column;
+    return p->b.column == size && !p->addend.data && p->activation == TN_NO_ACTIVATION &&
+           8 * p->rows <= p->depth && p->rows < p->columns &&
+           p->depth * p->columns >= TN_RESIDENT_BYTES / size;
+}
+
+static tn_status multiply_planned(tn_runtime *rt, const tn_product *product, char *second_half) {
+    float_job job;
+    job.product = *product;
+    job.second_half = second_half;
+    tn_schedule_product(&job.plan, rt->kernels, &job.product);
+    return run(rt, &job, matrix_part, parts_for(rt, &job, 1));
+}
+
+static tn_status multiply_whole(tn_runtime *rt, const tn_product *product) {
+    return multiply_planned(rt, product, NULL);
+}
+
 tn_status tn_multiply_floats(tn_runtime *rt, const tn_product *product) {
-    if (tn_is_small_product(rt->kernels->lanes[product->dtype], product)) {
+    const tn_lane *lane = rt->kernels->lanes[product->dtype];
+    if (tn_is_small_product(lane, product)) {
         tn_run_small(rt->kernels, product, 1, NULL);
         return TN_OK;
     }
-    float_job job;
-    job.product = *product;
-    tn_schedule_product(&job.plan, rt->kernels, &job.product);
-    return run(rt, &job, matrix_part, parts_for(rt, &job, 1));
+    if (!sums_in_halves(product))
+        return multiply_whole(rt, product);
+    size_t bytes = (size_t)(product->rows * product->out.row);
+    char *second_half = tn_allocate(rt, bytes);
+    if (second_half && multiply_planned(rt, product, second_half) == TN_OK)
+        lane->map[TN_FN_ADD](product->out.data, (const void *[]){product->out.data, second_half},
+                             product->rows * product->columns, 0, 0);
+    tn_release(rt, second_half, bytes);
+    return rt->status;
 }
 
 tn_status tn_multiply_float_slots(tn_runtime *rt, const tn_product *product, tn_walk *slots) {
@@ -111,9 +158,9 @@ tn_status tn_multiply_float_slots(tn_runtime *rt, const tn_product *product, tn_
     if (!job.small)
         tn_schedule_product(&job.plan, rt->kernels, &job.product);
     int parts = parts_for(rt, &job, slots->count);
-    if (!job.small && parts_for(rt, &job, 1) == parts && slots->count % parts != 0 &&
+    if (!job.small && parts_for(rt, &job, 1) >= parts && slots->count % parts != 0 &&
         slots->count < 8 * parts)
-        return tn_multiply_each_slot(rt, tn_multiply_floats, *product, slots, false);
+        return tn_multiply_each_slot(rt, multiply_whole, *product, slots, false);
     /* Each strip of a run of small products finds their operands still in the level 1 cache. */
     if (job.small && product->rows > lane->tile_rows[tn_vectors_for(lane, product->columns) - 1]) {
         int64_t bytes =

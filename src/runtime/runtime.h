@@ -45,6 +45,10 @@ TN_INLINE void tn_release(tn_runtime *rt, void *block, size_t size) {
     tn_heap_free(&rt->heap, block, size);
 }
 
+/* A weight this large is always shared out by rows, in products and in updates alike, and a smaller
+ * one is updated by one thread: moving it between caches would cost more than sharing saves. */
+#define TN_RESIDENT_BYTES (192 << 10)
+
 /* Into how many parts to cut `work` so that each gets at least `least` of it. */
 TN_INLINE int tn_parts_for(const tn_runtime *rt, int64_t work, int64_t least) {
     return work < 2 * least ? 1 : (int)tn_lesser(rt->threads, work / least);

@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 /* A waiter spins for some tens of microseconds, and then yields for some hundreds. */
-enum { SPINS = 1500, YIELDS = 1000, WORKER_STACK = 1 << 20 };
+enum { SPINS = 1500, YIELDS = 1000, WORKER_STACK = 1 << 20, JOB_BYTES = 512 };
 
 /* The caller moves a slot from IDLE to OFFERED. Whoever moves it on from there runs the part. */
 enum { IDLE, OFFERED, RUNNING, QUIT };
@@ -19,7 +19,7 @@ typedef struct {
     int part;
     int parts;
     tn_task *task;
-    void *job;
+    _Atomic(void *) job;
     uint64_t float_mode;
     _Alignas(TN_ALIGNMENT) pthread_t thread;
     pthread_mutex_t mutex;
@@ -108,6 +108,11 @@ static bool claim(worker *slot, int next_state) {
 static void *work(void *argument) {
     worker *self = argument;
     while (wait_for_work(self) != QUIT) {
+        /* Each line from the caller's cache can take hundreds of nanoseconds; ask for all at once.
+         */
+        uintptr_t job = (uintptr_t)atomic_load_explicit(&self->job, memory_order_relaxed);
+        for (uintptr_t i = 0; i < JOB_BYTES; i += TN_ALIGNMENT)
+            __builtin_prefetch((const void *)(job + i)); // NOLINT(performance-no-int-to-ptr)
         if (!claim(self, RUNNING))
             continue;
         if (float_mode() != self->float_mode)
@@ -118,13 +123,10 @@ static void *work(void *argument) {
     return NULL;
 }
 
-static void post(worker *slot, int state) {
-    atomic_store(&slot->state, state);
-    if (atomic_load(&slot->asleep)) {
-        pthread_mutex_lock(&slot->mutex);
-        pthread_mutex_unlock(&slot->mutex);
-        pthread_cond_signal(&slot->wake);
-    }
+static void wake(worker *slot) {
+    pthread_mutex_lock(&slot->mutex);
+    pthread_mutex_unlock(&slot->mutex);
+    pthread_cond_signal(&slot->wake);
 }
 
 /* A forked child has none of the workers; it starts its own when it needs them. */
@@ -175,10 +177,14 @@ void tn_team_run(tn_task *task, void *job, int parts) {
     for (int i = 1; i <= helpers; i++) {
         worker *slot = &team.workers[i];
         slot->task = task;
-        slot->job = job;
+        atomic_store_explicit(&slot->job, job, memory_order_relaxed);
         slot->parts = parts;
         slot->float_mode = float_mode();
-        post(slot, OFFERED);
+        /* Without a fence, a worker that is just dozing off may be missed; its part then runs here.
+         */
+        atomic_store_explicit(&slot->state, OFFERED, memory_order_release);
+        if (atomic_load_explicit(&slot->asleep, memory_order_relaxed))
+            wake(slot);
     }
     task(job, 0, parts);
     for (int i = parts - 1; i > 0; i--)
@@ -199,7 +205,8 @@ __attribute__((destructor)) static void dismiss_workers(void) {
     if (atomic_exchange(&team.busy, true))
         return;
     for (int i = 1; i <= team.size; i++) {
-        post(&team.workers[i], QUIT);
+        atomic_store(&team.workers[i].state, QUIT);
+        wake(&team.workers[i]);
         pthread_join(team.workers[i].thread, NULL);
     }
 }
