@@ -1,22 +1,65 @@
-/* Adam (Kingma and Ba, 2015). */
+/* Adam (Kingma and Ba, 2015) and AdamW (Loshchilov and Hutter, 2019). */
+#include "nn/common.h"
 #include "nn/optimizer.h"
 
 #include <math.h>
 
-static void prepare(const tn_optimizer *opt, tn_slot *slot) {
-    tn_adam_step *step = &slot->coefficients.adam;
-    *step = (tn_adam_step){.beta1 = 0.9, .beta2 = 0.999, .epsilon = 1e-8};
-    step->step_size = opt->rate / (1 - pow(step->beta1, (double)slot->steps));
-    step->deviation_scale = 1 / sqrt(1 - pow(step->beta2, (double)slot->steps));
+static bool check(tn_context *cx, const tn_method *method) {
+    const tn_adam_options *options = &method->options.adam;
+    return tn_check_setting(cx, "beta1", options->beta1, TN_BELOW_ONE) &&
+           tn_check_setting(cx, "beta2", options->beta2, TN_BELOW_ONE) &&
+           tn_check_setting(cx, "epsilon", options->epsilon, TN_POSITIVE) &&
+           tn_check_setting(cx, "weight_decay", options->weight_decay, TN_NOT_NEGATIVE);
 }
 
-static void update(const tn_lane *lane, const tn_slot *slot, void *weights, const void *gradient,
-                   char *const *moments, int64_t count) {
-    lane->training->adam(weights, gradient, moments[0], moments[1], count,
-                         &slot->coefficients.adam);
+static void prepare_adam(const tn_optimizer *opt, tn_slot *slot) {
+    const tn_adam_options *options = &opt->method.options.adam;
+    slot->coefficients.adam =
+        (tn_adam_step){.beta1 = options->beta1,
+                       .beta2 = options->beta2,
+                       .epsilon = options->epsilon,
+                       .step_size = opt->rate / (1 - pow(options->beta1, (double)slot->steps)),
+                       .deviation_scale = 1 / sqrt(1 - pow(options->beta2, (double)slot->steps)),
+                       .weight_decay = options->weight_decay,
+                       .shrinkage = 1,
+                       .amsgrad = options->amsgrad};
+}
+
+static void prepare_adamw(const tn_optimizer *opt, tn_slot *slot) {
+    prepare_adam(opt, slot);
+    tn_adam_step *step = &slot->coefficients.adam;
+    step->shrinkage = 1 - opt->rate * step->weight_decay;
+    step->weight_decay = 0;
+}
+
+static tn_optimizer *create(const char *name, bool decoupled, const tn_tensor *params, size_t count,
+                            double rate, const tn_adam_options *options) {
+    tn_method method = {.prefix = decoupled ? "adamw." : "adam.",
+                        .check = check,
+                        .prepare = decoupled ? prepare_adamw : prepare_adam,
+                        .kernel = TN_UPDATE_ADAM,
+                        .moments = options && options->amsgrad ? 3 : 2,
+                        .moment_names = {"exp_avg", "exp_avg_sq", "max_exp_avg_sq"},
+                        .options.adam = decoupled ? TN_ADAMW_DEFAULTS : TN_ADAM_DEFAULTS};
+    if (options)
+        method.options.adam = *options;
+    return tn_optimizer_new(name, &method, params, count, rate);
 }
 
 tn_optimizer *tn_adam(const tn_tensor *params, size_t count, double rate) {
-    static const tn_update_rule rule = {2, prepare, update};
-    return tn_optimizer_new(__func__, &rule, params, count, rate);
+    return create(__func__, false, params, count, rate, NULL);
+}
+
+tn_optimizer *tn_adam_with(const tn_tensor *params, size_t count, double rate,
+                           const tn_adam_options *options) {
+    return create(__func__, false, params, count, rate, options);
+}
+
+tn_optimizer *tn_adamw(const tn_tensor *params, size_t count, double rate) {
+    return create(__func__, true, params, count, rate, NULL);
+}
+
+tn_optimizer *tn_adamw_with(const tn_tensor *params, size_t count, double rate,
+                            const tn_adam_options *options) {
+    return create(__func__, true, params, count, rate, options);
 }

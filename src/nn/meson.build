@@ -1,7 +1,12 @@
 sources += files(
   'adam.c',
+  'common.c',
   'cross_entropy.c',
+  'fields.c',
   'optimizer.c',
+  'optimizer_state.c',
+  'rmsprop.c',
+  'sgd.c',
   'step.c',
 )
 

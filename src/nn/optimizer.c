@@ -3,6 +3,7 @@
 
 #include "grad/parameter.h"
 #include "grad/plan.h"
+#include "nn/common.h"
 
 #include <math.h>
 #include <string.h>
@@ -18,10 +19,9 @@ static size_t moment_bytes(const tn_slot *slot) {
 static void destroy(tn_attachment *attachment) {
     tn_optimizer *opt = (tn_optimizer *)attachment;
     tn_context *cx = opt->cx;
-    tn_attachment **link = &cx->attachments;
-    while (*link != attachment)
-        link = &(*link)->next;
-    *link = attachment->next;
+    tn_detach_from(cx, attachment);
+    tn_fields_free(cx, &opt->fields);
+    tn_release(&cx->rt, opt->extra, opt->extra_bytes);
     for (size_t i = 0; i < opt->count; i++)
         for (int j = 0; j < TN_MAX_MOMENTS; j++)
             tn_release(&cx->rt, opt->slots[i].moments[j], moment_bytes(&opt->slots[i]));
@@ -47,13 +47,18 @@ static bool check_parameters(tn_context *cx, const tn_tensor *params, size_t cou
 }
 
 /* All the state is made here, so that a step needs no memory. */
-static tn_optimizer *create(tn_context *cx, const tn_update_rule *rule, const tn_tensor *params,
+static tn_optimizer *create(tn_context *cx, const tn_method *method, const tn_tensor *params,
                             size_t count, double rate) {
     tn_optimizer *opt = tn_allocate(&cx->rt, optimizer_bytes(count));
     if (!opt)
         return NULL;
-    *opt = (tn_optimizer){{cx->attachments, destroy},       cx, rule, rate, true, false, count,
-                          (tn_tensor *)(opt->slots + count)};
+    *opt = (tn_optimizer){.attachment = {cx->attachments, destroy},
+                          .cx = cx,
+                          .method = *method,
+                          .rate = rate,
+                          .checks_finite = true,
+                          .count = count,
+                          .params = (tn_tensor *)(opt->slots + count)};
     cx->attachments = &opt->attachment;
     for (size_t i = 0; i < count; i++) {
         const tn_array *array = tn_array_of(params[i]);
@@ -61,7 +66,7 @@ static tn_optimizer *create(tn_context *cx, const tn_update_rule *rule, const tn
         opt->params[i] = params[i];
         *slot = (tn_slot){.dtype = tn_working_dtype(tn_real_dtype(array->dtype)),
                           .count = tn_count(&array->shape) * (tn_is_complex(array->dtype) ? 2 : 1)};
-        for (int j = 0; j < rule->moments && cx->rt.status == TN_OK; j++) {
+        for (int j = 0; j < method->moments && cx->rt.status == TN_OK; j++) {
             slot->moments[j] = tn_allocate(&cx->rt, moment_bytes(slot));
             if (slot->moments[j])
                 memset(slot->moments[j], 0, moment_bytes(slot));
@@ -73,13 +78,13 @@ static tn_optimizer *create(tn_context *cx, const tn_update_rule *rule, const tn
     return NULL;
 }
 
-tn_optimizer *tn_optimizer_new(const char *name, const tn_update_rule *rule,
-                               const tn_tensor *params, size_t count, double rate) {
+tn_optimizer *tn_optimizer_new(const char *name, const tn_method *method, const tn_tensor *params,
+                               size_t count, double rate) {
     tn_frame frame;
     tn_optimizer *opt = NULL;
     if (tn_enter(&frame, name, params, count) && check_rate(frame.cx, rate) &&
-        check_parameters(frame.cx, params, count))
-        opt = create(frame.cx, rule, params, count, rate);
+        method->check(frame.cx, method) && check_parameters(frame.cx, params, count))
+        opt = create(frame.cx, method, params, count, rate);
     tn_leave_status(&frame);
     return opt;
 }
@@ -103,4 +108,12 @@ void tn_set_rate(tn_optimizer *opt, double rate) {
 void tn_set_finite_check(tn_optimizer *opt, bool on) {
     if (opt)
         opt->checks_finite = on;
+}
+
+double tn_rate(const tn_optimizer *opt) {
+    return opt ? opt->rate : NAN;
+}
+
+int64_t tn_optimizer_steps(const tn_optimizer *opt) {
+    return opt ? opt->steps : 0;
 }

@@ -1,11 +1,11 @@
-/* What every optimizer shares. An optimizer itself is only a rule for one run of elements. */
+/* What every optimizer shares. A first-order method is only a rule for one run of elements. */
 #ifndef TN_NN_OPTIMIZER_H
 #define TN_NN_OPTIMIZER_H
 
-#include "grad/frame.h"
 #include "kernels/training.h"
+#include "nn/fields.h"
 
-#define TN_MAX_MOMENTS 2
+#define TN_MAX_MOMENTS 3
 
 /* One parameter's share of the state. Complex numbers count as pairs of reals. */
 typedef struct {
@@ -13,33 +13,45 @@ typedef struct {
     int64_t count;
     int64_t steps;
     char *moments[TN_MAX_MOMENTS];
-    union {
-        tn_adam_step adam;
-    } coefficients; /* for the step under way */
+    tn_coefficients coefficients; /* for the step under way */
 } tn_slot;
 
-typedef struct {
-    int moments;
-    /* Sets slot->coefficients for step number slot->steps, counted from 1. */
+typedef struct tn_method {
+    const char *prefix; /* of the names in its state */
+    bool (*check)(tn_context *cx, const struct tn_method *method);
+    /* Sets slot->coefficients for step number slot->steps, counted from 1. NULL for a method that
+     * cannot step from gradients alone. */
     void (*prepare)(const tn_optimizer *opt, tn_slot *slot);
-    void (*update)(const tn_lane *lane, const tn_slot *slot, void *weights, const void *gradient,
-                   char *const *moments, int64_t count);
-} tn_update_rule;
+    tn_update_kind kernel;
+    int moments;
+    const char *moment_names[TN_MAX_MOMENTS];
+    /* Lists the state that it keeps in opt->extra, if any. */
+    void (*list_extra)(tn_optimizer *opt);
+    union {
+        tn_sgd_options sgd;
+        tn_adam_options adam;
+        tn_rmsprop_options rmsprop;
+    } options;
+} tn_method;
 
 struct tn_optimizer {
     tn_attachment attachment;
     tn_context *cx;
-    const tn_update_rule *rule;
+    tn_method method;
     double rate;
+    int64_t steps;
     bool checks_finite;
-    bool busy; /* in backward, from which a hook could try to free it */
+    bool busy;        /* in backward, from which a hook could try to free it */
+    tn_fields fields; /* listed when the state is first asked for */
+    void *extra;
+    size_t extra_bytes;
     size_t count;
     tn_tensor *params;
     tn_slot slots[];
 };
 
 /* NULL on failure. `name` is the public function's. */
-tn_optimizer *tn_optimizer_new(const char *name, const tn_update_rule *rule,
-                               const tn_tensor *params, size_t count, double rate);
+tn_optimizer *tn_optimizer_new(const char *name, const tn_method *method, const tn_tensor *params,
+                               size_t count, double rate);
 
 #endif

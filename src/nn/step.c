@@ -36,10 +36,10 @@ static void check_part(void *argument, int part, int parts) {
 static void update_run(const tn_optimizer *opt, const tn_slot *slot, void *weights,
                        const void *gradient, int64_t start, int64_t count) {
     char *moments[TN_MAX_MOMENTS];
-    for (int j = 0; j < opt->rule->moments; j++)
+    for (int j = 0; j < opt->method.moments; j++)
         moments[j] = slot->moments[j] + start * tn_element_size(slot->dtype);
-    opt->rule->update(opt->cx->rt.kernels->lanes[slot->dtype], slot, weights, gradient, moments,
-                      count);
+    opt->cx->rt.kernels->lanes[slot->dtype]->training->update[opt->method.kernel](
+        weights, gradient, moments, count, &slot->coefficients);
 }
 
 static void update_halves(const tn_optimizer *opt, const tn_slot *slot, const tn_node *param,
@@ -75,6 +75,11 @@ static void update_part(void *argument, int part, int parts) {
 
 static void step(tn_optimizer *opt) {
     tn_runtime *rt = &opt->cx->rt;
+    if (!opt->method.prepare) {
+        tn_raise(rt, TN_ERROR_ARGUMENT,
+                 "this optimizer evaluates the loss itself; use tn_minimize_function");
+        return;
+    }
     int64_t elements = 0;
     for (size_t i = 0; i < opt->count; i++)
         elements += tn_node_of(opt->params[i])->gradient ? opt->slots[i].count : 0;
@@ -99,9 +104,10 @@ static void step(tn_optimizer *opt) {
         if (i > 0 && slot[-1].steps == slot->steps && tn_node_of(opt->params[i - 1])->gradient)
             slot->coefficients = slot[-1].coefficients;
         else
-            opt->rule->prepare(opt, slot);
+            opt->method.prepare(opt, slot);
     }
     tn_parallel(update_part, &job, parts);
+    opt->steps++;
 }
 
 static tn_status finish_step(const tn_frame *frame, tn_optimizer *opt) {
