@@ -3,6 +3,8 @@ private_headers = include_directories('.')
 # Contraction stays off, so that a result does not depend on what the compiler chose to fuse.
 library_args = ['-fno-math-errno', '-fno-trapping-math', '-ffp-contract=off']
 library_args += cc.get_supported_arguments(
+  '-ftree-vectorize',
+  '-fvect-cost-model=dynamic',
   '-fno-semantic-interposition',
   '-Wconversion',
   '-Wshadow',
@@ -15,6 +17,8 @@ library_args += sleef.found() ? ['-DTN_HAVE_SLEEF'] : []
 library_settings = {
   'include_directories': [public_headers, private_headers],
   'gnu_symbol_visibility': 'hidden',
+  # The loops that gain from unrolling ask for it; -O3 would only add a fifth to the size.
+  'override_options': get_option('optimization') == '3' ? ['optimization=2'] : [],
 }
 
 # The kernels are compiled once per lane and instruction set; kernels/levels.c gathers the tables.

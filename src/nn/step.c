@@ -6,15 +6,26 @@
 
 #include <stdatomic.h>
 
-enum { ELEMENTS_PER_PART = 8192 };
-
 typedef struct {
     const tn_optimizer *opt;
+    /* Bit i % 64 is set if parameter i may be shared out. Workers go by this, so as not to pull the
+     * other parameters' headers out of the caller's cache. */
+    uint64_t shared;
     atomic_size_t culprit; /* a parameter whose gradient is not finite, or SIZE_MAX */
 } step_job;
 
-static tn_range share_of(const tn_slot *slot, int part, int parts) {
-    return tn_share(slot->count, TN_ALIGNMENT / 2, part, parts);
+static bool is_resident(const tn_slot *slot) {
+    return slot->count * tn_element_size(slot->dtype) >= TN_RESIDENT_BYTES;
+}
+
+/* Finds this part's share of a parameter; false if there is nothing for it to do. */
+static bool find_share(const step_job *job, size_t index, int part, int parts, tn_range *share) {
+    if (part > 0 && !(job->shared >> index % 64 & 1))
+        return false;
+    const tn_slot *slot = &job->opt->slots[index];
+    *share = is_resident(slot) ? tn_share(slot->count, TN_ALIGNMENT / 2, part, parts)
+                               : (tn_range){0, part == 0 ? slot->count : 0};
+    return share->start < share->stop && tn_node_of(job->opt->params[index])->gradient;
 }
 
 static char *element(const tn_node *node, int64_t index) {
@@ -24,10 +35,11 @@ static char *element(const tn_node *node, int64_t index) {
 static void check_part(void *argument, int part, int parts) {
     step_job *job = argument;
     for (size_t i = 0; i < job->opt->count; i++) {
+        tn_range share;
+        if (!find_share(job, i, part, parts, &share))
+            continue;
         const tn_node *gradient = tn_node_of(job->opt->params[i])->gradient;
-        tn_range share = share_of(&job->opt->slots[i], part, parts);
-        if (gradient &&
-            !tn_core_all_finite(job->opt->cx->rt.kernels, element(gradient, share.start),
+        if (!tn_core_all_finite(job->opt->cx->rt.kernels, element(gradient, share.start),
                                 tn_real_dtype(gradient->array.dtype), share.stop - share.start))
             atomic_store(&job->culprit, i);
     }
@@ -61,12 +73,14 @@ static void update_halves(const tn_optimizer *opt, const tn_slot *slot, const tn
 static void update_part(void *argument, int part, int parts) {
     const tn_optimizer *opt = ((const step_job *)argument)->opt;
     for (size_t i = 0; i < opt->count; i++) {
+        tn_range share;
+        if (!find_share(argument, i, part, parts, &share))
+            continue;
         const tn_node *param = opt->params[i].node;
         const tn_slot *slot = &opt->slots[i];
-        tn_range share = share_of(slot, part, parts);
-        if (param->gradient && tn_is_half(param->array.dtype))
+        if (tn_is_half(param->array.dtype))
             update_halves(opt, slot, param, share);
-        else if (param->gradient)
+        else
             update_run(opt, slot, element(param, share.start),
                        element(param->gradient, share.start), share.start,
                        share.stop - share.start);
@@ -80,11 +94,15 @@ static void step(tn_optimizer *opt) {
                  "this optimizer evaluates the loss itself; use tn_minimize_function");
         return;
     }
-    int64_t elements = 0;
-    for (size_t i = 0; i < opt->count; i++)
-        elements += tn_node_of(opt->params[i])->gradient ? opt->slots[i].count : 0;
-    int parts = tn_parts_for(rt, elements, ELEMENTS_PER_PART);
-    step_job job = {opt, SIZE_MAX};
+    step_job job = {opt, 0, SIZE_MAX};
+    int64_t bytes = 0;
+    for (size_t i = 0; i < opt->count; i++) {
+        if (is_resident(&opt->slots[i]) && tn_node_of(opt->params[i])->gradient) {
+            job.shared |= UINT64_C(1) << i % 64;
+            bytes += opt->slots[i].count * tn_element_size(opt->slots[i].dtype);
+        }
+    }
+    int parts = tn_parts_for(rt, bytes, TN_RESIDENT_BYTES / 2);
     if (opt->checks_finite)
         tn_parallel(check_part, &job, parts);
     size_t culprit = atomic_load(&job.culprit);
