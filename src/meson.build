@@ -56,6 +56,7 @@ sources = files(
   'runtime/error.c',
   'runtime/heap.c',
   'runtime/machine.c',
+  'runtime/pool.c',
   'runtime/team.c',
   'kernels/copy.c',
   'kernels/levels.c',
@@ -145,6 +146,16 @@ pkgconfig.generate(
   libraries: libm,
   description: 'Strided arrays, batched matrix products and automatic differentiation',
 )
+
+foreach name : ['tensor-config', 'tensor-config-version']
+  configure_file(
+    input: 'cmake' / name + '.cmake.in',
+    output: name + '.cmake',
+    configuration: {'VERSION': meson.project_version()},
+    format: 'cmake@',
+    install_dir: get_option('libdir') / 'cmake/tensor',
+  )
+endforeach
 
 subdir('io')
 subdir('mpi')

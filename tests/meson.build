@@ -3,10 +3,15 @@ if not cmocka.found()
   subdir_done()
 endif
 
+sanitized = get_option('b_sanitize') != 'none'
+emulated = meson.is_cross_build()
+slow_build = sanitized or emulated or get_option('b_coverage')
+
 test_headers = include_directories('.')
 check_dep = declare_dependency(
   link_with: static_library('check', 'support/check.c', dependencies: [tensor_dep, cmocka]),
   include_directories: test_headers,
+  compile_args: ['-DSLOW_BUILD=@0@'.format(slow_build.to_int())],
   dependencies: [tensor_dep, cmocka, threads],
 )
 
@@ -20,13 +25,12 @@ foreach name : ['/usr/bin/python3', 'python3']
   endif
 endforeach
 python_env = environment({'PYTHONDONTWRITEBYTECODE': '1', 'PYTHONPATH': meson.current_source_dir() / 'support'})
-sanitized = get_option('b_sanitize') != 'none'
 if get_option('b_sanitize').contains('address')
   python_env.set('LD_PRELOAD', run_command(cc.cmd_array(), '-print-file-name=libasan.so', check: true).stdout().strip())
   python_env.set('ASAN_OPTIONS', 'detect_leaks=0')
 endif
 tensor_libraries = []
-if get_option('default_library') == 'static'
+if emulated or get_option('default_library') == 'static'
   python = disabler()
 else
   shared_tensor = get_option('default_library') == 'both' ? tensor.get_shared_lib() : tensor
@@ -35,6 +39,7 @@ else
 endif
 
 subdir('core')
+subdir('embedding')
 subdir('grad')
 subdir('matmul')
 subdir('numpy')

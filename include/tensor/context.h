@@ -17,6 +17,17 @@ typedef struct {
 /* A new context, or NULL without memory. A NULL allocator means the C library's. */
 TN_API tn_context *tn_context_new(const tn_allocator *allocator);
 
+#define TN_SMALLEST_BUFFER 32768
+
+/* A context that lives wholly in `buffer` and uses one thread, so that its ops never allocate, lock
+ * or call the system. NULL for fewer than TN_SMALLEST_BUFFER bytes. The buffer is yours again after
+ * tn_context_free. */
+TN_API tn_context *tn_context_in(void *buffer, size_t size);
+
+/* Takes `bytes` from the allocator now, and touches them. From then on the context allocates only
+ * from what it holds and what has been reserved, and fails when that runs out. */
+TN_API tn_status tn_reserve(tn_context *cx, size_t bytes);
+
 /* Frees the context and everything made in it. None of that may be used afterwards. */
 TN_API void tn_context_free(tn_context *cx);
 
@@ -44,7 +55,7 @@ TN_API void tn_set_memory_limit(tn_context *cx, size_t bytes);
 typedef struct {
     size_t used;     /* in live tensors, tape records and optimizers */
     size_t peak;     /* the most that `used` has been since tn_reset_peak */
-    size_t reserved; /* taken from the allocator: what is used and what is kept for reuse */
+    size_t reserved; /* what is used and what is kept for reuse */
 } tn_memory;
 
 /* The context's memory in bytes. */

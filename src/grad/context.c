@@ -4,21 +4,14 @@
 #include <string.h>
 
 enum { CONTEXT_BYTES = (sizeof(tn_context) + TN_ALIGNMENT - 1) / TN_ALIGNMENT * TN_ALIGNMENT };
+_Static_assert(2 * CONTEXT_BYTES <= TN_SMALLEST_BUFFER, "a buffer holds its context, and more");
 
-tn_context *tn_context_new(const tn_allocator *allocator) {
-    if (!allocator)
-        allocator = &tn_system_allocator;
-    tn_context *cx = allocator->alloc && allocator->free
-                         ? allocator->alloc(allocator->user, CONTEXT_BYTES, TN_ALIGNMENT)
-                         : NULL;
-    if (!cx)
-        return NULL;
-    const tn_machine *machine = tn_this_machine();
-    memset(cx, 0, sizeof *cx);
-    cx->rt.heap.allocator = *allocator;
-    cx->rt.heap.limit = machine->memory;
-    cx->rt.threads = machine->cpus;
-    cx->rt.kernels = tn_kernels_at(machine->level);
+static tn_context *start(void *memory, tn_allocator allocator, int threads) {
+    tn_context *cx = memset(memory, 0, sizeof *cx);
+    cx->rt.heap.allocator = allocator;
+    cx->rt.heap.limit = tn_this_machine()->memory;
+    cx->rt.threads = threads;
+    cx->rt.kernels = tn_kernels_at(tn_this_machine()->level);
     cx->recording = true;
     atomic_init(&cx->keepers, 1);
     atomic_init(&cx->ended_loans, NULL);
@@ -27,6 +20,33 @@ tn_context *tn_context_new(const tn_allocator *allocator) {
     cx->failed = tn_orphan;
     cx->failed.cx = cx;
     return cx;
+}
+
+tn_context *tn_context_new(const tn_allocator *allocator) {
+    if (!allocator)
+        allocator = &tn_system_allocator;
+    void *memory = allocator->alloc && allocator->free
+                       ? allocator->alloc(allocator->user, CONTEXT_BYTES, TN_ALIGNMENT)
+                       : NULL;
+    return memory ? start(memory, *allocator, tn_this_machine()->cpus) : NULL;
+}
+
+tn_context *tn_context_in(void *buffer, size_t size) {
+    if (!buffer || size < TN_SMALLEST_BUFFER)
+        return NULL;
+    size_t skipped = -(uintptr_t)buffer % TN_ALIGNMENT;
+    tn_context *cx = start((char *)buffer + skipped, (tn_allocator){0}, 1);
+    tn_heap_set_aside(&cx->rt.heap, (char *)cx + CONTEXT_BYTES,
+                      (size - skipped - CONTEXT_BYTES) / TN_ALIGNMENT * TN_ALIGNMENT);
+    return cx;
+}
+
+tn_status tn_reserve(tn_context *cx, size_t bytes) {
+    /* One cache line describes the region, and the rest is rounded up. */
+    if (cx && (bytes > TN_LARGEST_BLOCK ||
+               !tn_heap_set_aside(&cx->rt.heap, NULL, (bytes / TN_ALIGNMENT + 2) * TN_ALIGNMENT)))
+        return tn_raise(&cx->rt, TN_ERROR_MEMORY, "tn_reserve: cannot get %zu bytes", bytes);
+    return tn_error(cx);
 }
 
 void tn_context_free(tn_context *cx) {
@@ -48,7 +68,8 @@ void tn_context_abandon(tn_context *cx) {
     tn_settle_loans(cx);
     tn_heap_destroy(&cx->rt.heap);
     tn_allocator allocator = cx->rt.heap.allocator;
-    allocator.free(allocator.user, cx, CONTEXT_BYTES);
+    if (allocator.free)
+        allocator.free(allocator.user, cx, CONTEXT_BYTES);
 }
 
 void tn_set_threads(tn_context *cx, int threads) {

@@ -31,7 +31,7 @@ static operand_form form_of(tn_block block, int64_t size, int64_t rows, int64_t 
 /* OpenBLAS maps memory and runs threads of its own, outside what the context promises. Its serial
  * build is not safe for concurrent callers, and its OpenMP build hangs after fork. */
 static bool keeps_promises(const tn_runtime *rt) {
-    return rt->heap.allocator.alloc == tn_system_allocator.alloc &&
+    return !rt->heap.regions && rt->heap.allocator.alloc == tn_system_allocator.alloc &&
            rt->heap.limit == tn_this_machine()->memory &&
            openblas_get_parallel() == OPENBLAS_THREAD &&
            openblas_get_num_threads() <= rt->threads && !tn_address_space_is_limited();

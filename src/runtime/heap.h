@@ -3,7 +3,7 @@
 #ifndef TN_RUNTIME_HEAP_H
 #define TN_RUNTIME_HEAP_H
 
-#include "runtime/base.h"
+#include "runtime/pool.h"
 
 #include <tensor/context.h>
 
@@ -39,6 +39,8 @@ typedef struct {
     struct tn_chunk *chunks;
     char *cursor; /* the part of the newest chunk that is still to be carved */
     size_t room;
+    struct tn_chunk *regions; /* set aside; once there is one, the allocator is left alone */
+    tn_pool pool;             /* their unused parts */
     tn_link *idle[TN_SIZE_CLASSES];
 } tn_heap;
 
@@ -103,7 +105,10 @@ TN_INLINE void tn_heap_free(tn_heap *heap, void *block, size_t size) {
     TN_POISON(block, tn_class_bytes(size_class));
 }
 
-/* Returns idle large blocks to the allocator. */
+/* Sets a region aside: an aligned one that the caller owns or, for NULL, one from the allocator. */
+bool tn_heap_set_aside(tn_heap *heap, void *region, size_t size);
+
+/* Returns idle large blocks to where they came from. */
 void tn_heap_trim(tn_heap *heap);
 
 /* Returns the arena too. Every large block must have been freed. */

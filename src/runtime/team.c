@@ -107,6 +107,9 @@ static bool claim(worker *slot, int next_state) {
 
 static void *work(void *argument) {
     worker *self = argument;
+#ifdef __linux__
+    pthread_setname_np(pthread_self(), "tensor-worker");
+#endif
     while (wait_for_work(self) != QUIT) {
         /* Each line from the caller's cache can take hundreds of nanoseconds; ask for all at once.
          */
