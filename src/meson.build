@@ -22,34 +22,34 @@ library_settings = {
 }
 
 # The kernels are compiled once per lane and instruction set; kernels/levels.c gathers the tables.
-levels = {'baseline': []}
+# By level: its flags, and the lanes and casts that it has.
+floats = ['f32', 'f64']
+warm = floats + ['u8', 'i32', 'i64', 'c64', 'cast']
+levels = {'baseline': [[], warm + ['u64', 'c128']]}
 if host_machine.cpu_family() == 'x86_64'
-  avx2 = ['-mavx2', '-mfma']
-  levels += {'avx2': avx2, 'avx512': avx2 + ['-mavx512f', '-mavx512dq', '-mavx512bw', '-mavx512vl']}
+  avx2 = ['-mavx2', '-mfma', '-mf16c']
+  avx512 = avx2 + ['-mavx512f', '-mavx512dq', '-mavx512bw', '-mavx512vl']
+  levels += {'avx2': [avx2, warm], 'avx512': [avx512, floats]}
 endif
 
-variants = []
-foreach lane : ['u8', 'i32', 'i64', 'u64', 'c128']
-  variants += [['lane', lane, ['-DTN_LANE_' + lane.to_upper(), '-fwrapv']]]
-endforeach
-foreach level, flags : levels
-  variants += [['cast', level, flags]]
-  foreach lane : ['f32', 'f64']
-    variants += [['lane', lane + '_' + level, ['-DTN_LANE_' + lane.to_upper()] + flags]]
-  endforeach
-endforeach
-
 kernel_objects = []
-foreach variant : variants
-  kernel_objects += static_library(
-    variant[0] + '_' + variant[1],
-    'kernels' / variant[0] + '.c',
-    c_args: library_args + variant[2] + ['-DTN_SUFFIX=' + variant[1]],
-    dependencies: sleef,
-    pic: true,
-    build_by_default: false,
-    kwargs: library_settings,
-  ).extract_all_objects(recursive: false)
+foreach level, parts : levels
+  foreach lane : parts[1]
+    # Kernels call no code of the user's, so nothing unwinds through them.
+    flags = parts[0] + ['-fno-asynchronous-unwind-tables'] + (lane in floats ? [] : ['-fwrapv'])
+    flags += lane == 'cast' ? ['-DTN_SUFFIX=' + level] : ['-DTN_SUFFIX=@0@_@1@'.format(lane, level), '-DTN_LANE_' + lane.to_upper()]
+    # On x86-64 these are only a fallback for old CPUs.
+    small = level == 'baseline' and 'avx2' in levels and lane in warm and get_option('optimization') == '3'
+    kernel_objects += static_library(
+      lane + '_' + level,
+      lane == 'cast' ? 'kernels/cast.c' : 'kernels/lane.c',
+      c_args: library_args + flags,
+      dependencies: sleef,
+      pic: true,
+      build_by_default: false,
+      kwargs: library_settings + (small ? {'override_options': ['optimization=s']} : {}),
+    ).extract_all_objects(recursive: false)
+  endforeach
 endforeach
 
 sources = files(
@@ -119,6 +119,7 @@ sources = files(
   'ops/reduce.c',
   'ops/reshape.c',
   'ops/statistics.c',
+  'ops/triangle.c',
   'ops/window.c',
   'ops/write.c',
 )

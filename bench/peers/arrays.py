@@ -13,8 +13,10 @@ def numpy_chain(x: Any) -> Any:
     """In place after the first step, which spares NumPy its temporaries."""
     y = x * 0.5
     y += 2
-    for function in (np.log, np.reciprocal, np.tanh, np.exp):
-        function(y, out=y)
+    np.log(y, out=y)
+    np.reciprocal(y, out=y)
+    np.tanh(y, out=y)
+    np.exp(y, out=y)
     return np.maximum(y, 0, out=y)
 
 
@@ -37,27 +39,51 @@ def torch_infer(x: Any, *params: Any) -> Any:
     return F.linear(x, params[-3], params[-2])
 
 
+IN_BOTH = "exp log tanh sqrt sin add maximum less matmul where argmax cumsum argsort tril".split()
+IN_TORCH = "relu sigmoid mul div pow sum logsumexp softmax log_softmax".split()
+
 # Each takes the operands and then the numbers. A peer that lacks a piece of work sits it out.
 NUMPY: dict[str, Any] = {
-    **{name: getattr(np, name) for name in "exp log tanh sqrt sin add maximum less matmul where argmax cumsum take sort argsort tril var".split()},
-    "mul": np.multiply, "div": np.divide, "pow": np.power, "add_row": np.add, "sum": np.add.reduce, "max": np.maximum.reduce,
-    "relu": lambda x: np.maximum(x, 0), "copy": lambda x: x.copy(), "chain": numpy_chain, "softmax": numpy_softmax,
-    "cast": lambda x, _: x.astype("f4"), "broadcast": lambda x, _, *shape: np.broadcast_to(x, shape).copy(),
-    "concat": lambda a, b, axis: np.concatenate((a, b), axis), "infer": numpy_infer,
+    **{name: getattr(np, name) for name in IN_BOTH + ["take", "sort", "var"]},
+    "mul": np.multiply,
+    "div": np.divide,
+    "pow": np.power,
+    "add_row": np.add,
+    "sum": np.add.reduce,
+    "max": np.maximum.reduce,
+    "relu": lambda x: np.maximum(x, 0),
+    "copy": lambda x: x.copy(),
+    "chain": numpy_chain,
+    "softmax": numpy_softmax,
+    "cast": lambda x, _: x.astype("f4"),
+    "broadcast": lambda x, _, *shape: np.broadcast_to(x, shape).copy(),
+    "concat": lambda a, b, axis: np.concatenate((a, b), axis),
+    "infer": numpy_infer,
     "normal": lambda x: GENERATOR.standard_normal(x.shape, x.dtype),
 }
 TORCH: dict[str, Any] = {
-    **{name: getattr(torch, name) for name in "exp log tanh sqrt sin relu sigmoid add mul div pow maximum less matmul where sum logsumexp argmax cumsum softmax log_softmax argsort tril".split()},
-    "gelu": F.gelu, "softplus": F.softplus, "linear": F.linear, "add_row": torch.add, "max": torch.amax,
-    "copy": lambda x: x.clone(memory_format=torch.contiguous_format), "var": lambda x, axis: x.var(axis, correction=0),
+    **{name: getattr(torch, name) for name in IN_BOTH + IN_TORCH},
+    "gelu": F.gelu,
+    "softplus": F.softplus,
+    "linear": F.linear,
+    "add_row": torch.add,
+    "max": torch.amax,
+    "copy": lambda x: x.clone(memory_format=torch.contiguous_format),
+    "var": lambda x, axis: x.var(axis, correction=0),
     "chain": lambda x: x.mul(0.5).add_(2).log_().reciprocal_().tanh_().exp_().relu_(),
-    "cast": lambda x, _: x.float(), "broadcast": lambda x, _, *shape: x.expand(shape).contiguous(),
-    "sort": lambda x, axis: x.sort(axis)[0], "top_k": lambda x, k: x.topk(k)[0],
+    "cast": lambda x, _: x.float(),
+    "broadcast": lambda x, _, *shape: x.expand(shape).contiguous(),
+    "sort": lambda x, axis: x.sort(axis)[0],
+    "top_k": lambda x, k: x.topk(k)[0],
     "take": lambda x, indices, axis: x.index_select(axis, indices),
     "scatter_add": lambda x, indices, values, axis: x.scatter_add(axis, indices, values),
-    "concat": lambda a, b, axis: torch.cat((a, b), axis), "infer": torch_infer, "normal": torch.randn_like,
+    "concat": lambda a, b, axis: torch.cat((a, b), axis),
+    "infer": torch_infer,
+    "normal": torch.randn_like,
 }
 
 
 def arguments(name: str, operands: list[Any], numbers: tuple[int, ...]) -> tuple[Any, ...]:
-    return (*operands, None) if name == "sum" and numbers == (EVERY_AXIS,) else (*operands, *numbers)
+    return (
+        (*operands, None) if name == "sum" and numbers == (EVERY_AXIS,) else (*operands, *numbers)
+    )

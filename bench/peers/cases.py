@@ -4,7 +4,16 @@ from typing import Any, Iterator
 
 import numpy as np
 
-DTYPES = {"bool": "?", "u8": "u1", "i32": "i4", "i64": "i8", "f16": "f2", "f32": "f4", "f64": "f8", "c64": "c8"}
+DTYPES = {
+    "bool": "?",
+    "u8": "u1",
+    "i32": "i4",
+    "i64": "i8",
+    "f16": "f2",
+    "f32": "f4",
+    "f64": "f8",
+    "c64": "c8",
+}
 EVERY_AXIS = 8
 Shape = tuple[int, ...]
 
@@ -44,21 +53,32 @@ class Case:
         rng = np.random.default_rng(1)
         arrays = []
         for operand in self.operands:
-            values = operand.low + (operand.high - operand.low) * rng.random(operand.stored_shape(), "f4")
-            arrays.append(values > 0 if operand.dtype == "bool" else values.astype(DTYPES[operand.dtype]))
+            values = operand.low + (operand.high - operand.low) * rng.random(
+                operand.stored_shape(), "f4"
+            )
+            arrays.append(
+                values > 0 if operand.dtype == "bool" else values.astype(DTYPES[operand.dtype])
+            )
         return arrays
 
 
-NETWORKS = {"tiny": ((16, 32, 32, 4), 32), "small": ((64, 128, 128, 10), 64),
-            "narrow": ((784, 128, 10), 32), "fashion": ((784, 256, 128, 10), 128),
-            "wide": ((1024, 1024, 1024, 10), 256)}
+NETWORKS = {
+    "tiny": ((16, 32, 32, 4), 32),
+    "small": ((64, 128, 128, 10), 64),
+    "narrow": ((784, 128, 10), 32),
+    "fashion": ((784, 256, 128, 10), 128),
+    "wide": ((1024, 1024, 1024, 10), 256),
+}
 ACTIVATIONS = ("relu", "tanh", "gelu")
 SIZES = {"tiny": (8, 32), "cache": (250, 260), "memory": (4000, 4100)}
 
 
 def layers(widths: Shape, learns: bool = True) -> tuple[Operand, ...]:
-    return tuple(Operand(shape, low=-inputs ** -0.5, high=inputs ** -0.5, learns=learns)
-                 for inputs, outputs in zip(widths, widths[1:]) for shape in ((outputs, inputs), (outputs,)))
+    return tuple(
+        Operand(shape, low=-(inputs**-0.5), high=inputs**-0.5, learns=learns)
+        for inputs, outputs in zip(widths, widths[1:])
+        for shape in ((outputs, inputs), (outputs,))
+    )
 
 
 def indices(shape: Shape, count: int) -> Operand:
@@ -75,11 +95,23 @@ def networks() -> Iterator[Case]:
         yield step("training", name, widths, batch)
     whole = step("training", "fashion epoch", NETWORKS["fashion"][0], 60000)
     yield replace(whole, work="epoch", numbers=(0, 128), peers=("torch",))
-    yield Case("training", "second-derivative loss", "residual_step",
-               (Operand((128, 1)), *layers((1, 32, 32, 1))), (1,), peers=("torch", "jax"))
+    yield Case(
+        "training",
+        "second-derivative loss",
+        "residual_step",
+        (Operand((128, 1)), *layers((1, 32, 32, 1))),
+        (1,),
+        peers=("torch", "jax"),
+    )
     for name in ("tiny", "fashion"):
         widths = NETWORKS[name][0]
-        yield Case("inference", f"{name}, one sample", "infer", (Operand(widths[:1]), *layers(widths, False)), (0,))
+        yield Case(
+            "inference",
+            f"{name}, one sample",
+            "infer",
+            (Operand(widths[:1]), *layers(widths, False)),
+            (0,),
+        )
     rng = np.random.default_rng(9)
     for batch in (1, 7, 24, 50, 100, 333):
         widths = (*map(int, 2 ** rng.uniform(3, 9.5, rng.integers(2, 5))), int(rng.integers(2, 30)))
@@ -93,23 +125,52 @@ def one_thread() -> Iterator[Case]:
     yield Case("one thread", "add 256", "binary:add", (short, short), threads=1)
     yield Case("one thread", "sum 256", "axes:sum", (short,), (EVERY_AXIS,), threads=1)
     for count in (256, 65536, 16_000_000):
-        yield Case("one thread", f"six-step chain {count}", "chain", (Operand((count,)),), threads=1)
+        yield Case(
+            "one thread", f"six-step chain {count}", "chain", (Operand((count,)),), threads=1
+        )
 
 
 def products() -> Iterator[Case]:
     for dtype in ("f32", "f64"):
         for threads in (1, 2):
-            for left, right in (((4096, 4, 4),) * 2, ((1024, 16, 16),) * 2, ((16, 1, 4096), (4096, 14336))):
-                yield Case("products", f"{left} @ {right} {dtype}, threads {threads}", "binary:matmul",
-                           (Operand(left, dtype), Operand(right, dtype)), threads=threads)
+            for left, right in (
+                ((4096, 4, 4),) * 2,
+                ((1024, 16, 16),) * 2,
+                ((16, 1, 4096), (4096, 14336)),
+            ):
+                yield Case(
+                    "products",
+                    f"{left} @ {right} {dtype}, threads {threads}",
+                    "binary:matmul",
+                    (Operand(left, dtype), Operand(right, dtype)),
+                    threads=threads,
+                )
 
 
 def element_wise(size: str, x: Operand) -> Iterator[Case]:
     positive = replace(x, low=0.1, high=4)
-    for name in ("exp", "log", "tanh", "sqrt", "sin", "relu", "sigmoid", "gelu", "softplus", "copy"):
-        yield Case("maps", f"{name} {size}", f"unary:{name}", (positive if name in ("log", "sqrt") else x,))
+    for name in (
+        "exp",
+        "log",
+        "tanh",
+        "sqrt",
+        "sin",
+        "relu",
+        "sigmoid",
+        "gelu",
+        "softplus",
+        "copy",
+    ):
+        yield Case(
+            "maps", f"{name} {size}", f"unary:{name}", (positive if name in ("log", "sqrt") else x,)
+        )
     for name in ("add", "div", "maximum", "less", "pow"):
-        yield Case("maps", f"{name} {size}", f"binary:{name}", (positive, replace(positive, layout="dense")))
+        yield Case(
+            "maps",
+            f"{name} {size}",
+            f"binary:{name}",
+            (positive, replace(positive, layout="dense")),
+        )
     yield Case("maps", f"add a row {size}", "add_row", (x, Operand(x.shape[1:], x.dtype)))
     yield Case("maps", f"where {size}", "where", (Operand(x.shape, "bool"), x, x))
 
@@ -119,15 +180,30 @@ def along_axes(size: str, x: Operand) -> Iterator[Case]:
         where = "all" if axis == EVERY_AXIS else f"axis {axis}"
         yield Case("reductions", f"{name} {where} {size}", f"axes:{name}", (x,), (axis,))
     yield Case("reductions", f"var axis 1 {size}", "var", (x,), (1,))
-    for name, axis in (("argmax", 1), ("cumsum", 1), ("softmax", 1), ("softmax", 0), ("log_softmax", 1)):
+    for name, axis in (
+        ("argmax", 1),
+        ("cumsum", 1),
+        ("softmax", 1),
+        ("softmax", 0),
+        ("log_softmax", 1),
+    ):
         yield Case("reductions", f"{name} axis {axis} {size}", f"axis:{name}", (x,), (axis,))
 
 
 def arranging(size: str, x: Operand) -> Iterator[Case]:
     rows, columns = x.shape
-    yield Case("arranging", f"broadcast {size}", "broadcast", (Operand((rows, 1)),), (2, rows, columns))
+    yield Case(
+        "arranging", f"broadcast {size}", "broadcast", (Operand((rows, 1)),), (2, rows, columns)
+    )
     yield Case("arranging", f"take rows {size}", "take", (x, indices((rows,), rows)), (0,))
-    yield Case("arranging", f"scatter-add {size}", "scatter_add", (x, indices(x.shape, columns), x), (1,), peers=("torch",))
+    yield Case(
+        "arranging",
+        f"scatter-add {size}",
+        "scatter_add",
+        (x, indices(x.shape, columns), x),
+        (1,),
+        peers=("torch",),
+    )
     yield Case("arranging", f"concat {size}", "concat", (x, x), (1,))
     yield Case("arranging", f"tril {size}", "tril", (x,))
     yield Case("arranging", f"sort {size}", "sort", (x,), (1,))
@@ -146,19 +222,38 @@ def other_dtypes(size: str, shape: Shape) -> Iterator[Case]:
 
 
 def with_backward(case: Case, result: Shape) -> Case:
-    operands = (*(replace(x, learns=x.dtype[0] == "f") for x in case.operands), Operand(result, case.operands[0].dtype))
-    return replace(case, group="backward", work=f"backward:{case.work}", operands=operands, peers=("torch",))
+    operands = (
+        *(replace(x, learns=x.dtype[0] == "f") for x in case.operands),
+        Operand(result, case.operands[0].dtype),
+    )
+    return replace(
+        case, group="backward", work=f"backward:{case.work}", operands=operands, peers=("torch",)
+    )
 
 
 def backward(size: str, x: Operand) -> Iterator[Case]:
     rows, columns = x.shape
-    known = {case.label[:-len(size) - 1]: case for family in (element_wise, along_axes, arranging) for case in family(size, x)}
-    for name in ("tanh", "gelu", "div", "add a row", "softmax axis 1", "log_softmax axis 1", "take rows"):
+    known = {
+        case.label[: -len(size) - 1]: case
+        for family in (element_wise, along_axes, arranging)
+        for case in family(size, x)
+    }
+    for name in (
+        "tanh",
+        "gelu",
+        "div",
+        "add a row",
+        "softmax axis 1",
+        "log_softmax axis 1",
+        "take rows",
+    ):
         yield with_backward(known[name], x.shape)
     for name in ("sum axis 1", "max axis 1", "var axis 1"):
         yield with_backward(known[name], (rows,))
     outputs = min(columns, 256)
-    linear = Case("", f"linear {size}", "linear", (x, Operand((outputs, columns)), Operand((outputs,))))
+    linear = Case(
+        "", f"linear {size}", "linear", (x, Operand((outputs, columns)), Operand((outputs,)))
+    )
     yield with_backward(linear, (rows, outputs))
 
 
@@ -168,8 +263,15 @@ def drawn_products() -> Iterator[Case]:
         rows, depth, columns = map(int, 2 ** rng.uniform(0, 10 if turn % 2 else 7, 3))
         batch = () if turn % 2 else (int(rng.integers(2, 200)),)
         dtype, first, second = rng.choice(["f32", "f64"]), *rng.choice(["dense", "transposed"], 2)
-        operands = Operand((*batch, rows, depth), dtype, first), Operand((*batch, depth, columns), dtype, second)
-        yield Case("drawn", f"{operands[0].shape} {first} @ {operands[1].shape} {second} {dtype}", "binary:matmul", operands)
+        operands = Operand((*batch, rows, depth), dtype, first), Operand(
+            (*batch, depth, columns), dtype, second
+        )
+        yield Case(
+            "drawn",
+            f"{operands[0].shape} {first} @ {operands[1].shape} {second} {dtype}",
+            "binary:matmul",
+            operands,
+        )
 
 
 def all_cases() -> list[Case]:
@@ -178,8 +280,15 @@ def all_cases() -> list[Case]:
         for family in (element_wise, along_axes, arranging, backward):
             cases += family(size, Operand(shape))
         cases += other_dtypes(size, shape)
-        for variant, x in (("f64", Operand(shape, "f64")), ("transposed", Operand(shape, layout="transposed")),
-                           ("sliced", Operand(shape, layout="sliced"))):
-            cases += [case for family in (element_wise, along_axes) for case in family(f"{size} {variant}", x)
-                      if case.label.split()[0] in ("exp", "tanh", "copy", "add", "sum", "softmax")]
+        for variant, x in (
+            ("f64", Operand(shape, "f64")),
+            ("transposed", Operand(shape, layout="transposed")),
+            ("sliced", Operand(shape, layout="sliced")),
+        ):
+            cases += [
+                case
+                for family in (element_wise, along_axes)
+                for case in family(f"{size} {variant}", x)
+                if case.label.split()[0] in ("exp", "tanh", "copy", "add", "sum", "softmax")
+            ]
     return cases

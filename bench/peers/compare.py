@@ -20,7 +20,12 @@ class Side:
     """A child process that is frozen between its turns, so that no idle thread of it can spin."""
 
     def __init__(self, command: list[str], environment: dict[str, str]) -> None:
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**os.environ, **environment})
+        self.process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, **environment},
+        )
         assert self.process.stdin and self.process.stdout
         self.requests, self.answers = self.process.stdin, self.process.stdout
 
@@ -59,9 +64,16 @@ class Peers(Side):
     def __init__(self, threads: int) -> None:
         # The peers get their large buffers back from malloc without new page faults, as libtensor
         # does from its free lists.
-        tunables = "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184:glibc.malloc.hugetlb=1"
-        environment = {name: str(threads) for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")}
-        super().__init__([sys.executable, str(Path(__file__).with_name("peer.py")), str(threads)], {**environment, "GLIBC_TUNABLES": tunables})
+        settings = "mmap_max=0", f"trim_threshold={2**34}", "hugetlb=1"
+        tunables = ":".join(f"glibc.malloc.{setting}" for setting in settings)
+        environment = {
+            name: str(threads)
+            for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+        }
+        super().__init__(
+            [sys.executable, str(Path(__file__).with_name("peer.py")), str(threads)],
+            {**environment, "GLIBC_TUNABLES": tunables},
+        )
 
     def ask(self, request: object) -> Any:
         with self.awake():
@@ -70,7 +82,9 @@ class Peers(Side):
             return pickle.load(self.answers)
 
 
-def compare(case: Case, ours: list[Ours], peers: dict[int, Peers], rounds: int, turn: float) -> dict[str, float]:
+def compare(
+    case: Case, ours: list[Ours], peers: dict[int, Peers], rounds: int, turn: float
+) -> dict[str, float]:
     """The median seconds of libtensor, of it on one thread, and of each peer at its best."""
     expected = ours[0].prepare(case, case.threads)
     timers: list[tuple[str, Callable[[], float]]] = [("libtensor", partial(ours[0].time, turn))]
@@ -79,7 +93,10 @@ def compare(case: Case, ours: list[Ours], peers: dict[int, Peers], rounds: int, 
         timers.append(("alone", partial(ours[1].time, turn)))
     for threads in [case.threads] if case.threads else peers:
         for name, result in peers[threads].ask(case).items():
-            if case.tolerance and not np.abs(result - expected).max() <= case.tolerance * np.abs(result).max():
+            if (
+                case.tolerance
+                and not np.abs(result - expected).max() <= case.tolerance * np.abs(result).max()
+            ):
                 raise SystemExit(f"{case.label}: libtensor and {name} disagree")
             timers.append((name, partial(peers[threads].ask, (name, turn))))
     times = zip(*[[timer() for _, timer in timers] for _ in range(rounds)])
@@ -89,29 +106,43 @@ def compare(case: Case, ours: list[Ours], peers: dict[int, Peers], rounds: int, 
     return best
 
 
-def report(cases: list[Case], ours: list[Ours], peers: dict[int, Peers], rounds: int, turn: float) -> None:
-    print("| Group | Case | libtensor (us) | On 1 thread | NumPy | PyTorch | JAX | Over the fastest |\n|---|---|--:|--:|--:|--:|--:|--:|")
+def report(
+    cases: list[Case], ours: list[Ours], peers: dict[int, Peers], rounds: int, turn: float
+) -> None:
+    print("| Group | Case | libtensor (us) | On 1 thread | NumPy | PyTorch | JAX | Speed-up |")
+    print("|---|---|" + "--:|" * 6)
     ratios, slowed = [], 0
     for case in cases:
         times = compare(case, ours, peers, rounds, turn)
-        cells = [f"{float(f'{times[name] * 1e6:.3g}'):,g}" if name in times else "" for name in ("libtensor", "alone", "numpy", "torch", "jax")]
+        cells = [
+            f"{float(f'{times[name] * 1e6:.3g}'):,g}" if name in times else ""
+            for name in ("libtensor", "alone", "numpy", "torch", "jax")
+        ]
         own = times.pop("libtensor")
         slowed += own > 1.05 * times.pop("alone", own)
         ratios.append(min(times.values()) / own)
-        print(f"| {case.group} | {case.label} | {' | '.join(cells)} | {ratios[-1]:.2f}x |", flush=True)
-    print(f"\nGeometric mean of {len(ratios)} cases: {statistics.geometric_mean(ratios):.2f}x. "
-          f"Below 0.9x: {sum(ratio < 0.9 for ratio in ratios)}. "
-          f"Over 5% slower than on one thread: {slowed}.")
+        print(
+            f"| {case.group} | {case.label} | {' | '.join(cells)} | {ratios[-1]:.2f}x |", flush=True
+        )
+    print(
+        f"\nGeometric mean of {len(ratios)} cases: {statistics.geometric_mean(ratios):.2f}x. "
+        f"Below 0.9x: {sum(ratio < 0.9 for ratio in ratios)}. "
+        f"Over 5% slower than on one thread: {slowed}."
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="the build's bench/ours")
-    parser.add_argument("pattern", nargs="?", default="", help="a regular expression for 'group case'")
+    parser.add_argument(
+        "pattern", nargs="?", default="", help="a regular expression for 'group case'"
+    )
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--turn", type=float, default=0.02, help="seconds")
     options = parser.parse_args()
-    cases = [case for case in all_cases() if re.search(options.pattern, f"{case.group} {case.label}")]
+    cases = [
+        case for case in all_cases() if re.search(options.pattern, f"{case.group} {case.label}")
+    ]
     if not cases:
         parser.error("no case matches")
     ours = [Ours([options.program], {}) for _ in range(2)]

@@ -20,7 +20,9 @@ Work = Callable[[], Any]
 
 
 def torch_work(case: Case, name: str, arrays: list[Any]) -> Work:
-    stored = [torch.tensor(a, requires_grad=operand.learns) for a, operand in zip(arrays, case.operands)]
+    stored = [
+        torch.tensor(a, requires_grad=operand.learns) for a, operand in zip(arrays, case.operands)
+    ]
     operands = [operand.view(t) for t, operand in zip(stored, case.operands)]
     if name not in TORCH:
         return torch_training(case, operands)
@@ -46,11 +48,11 @@ def prepare(case: Case) -> dict[str, Work]:
 
 def sample(result: Any) -> Any:
     flat = np.asarray(result.detach() if torch.is_tensor(result) else result).reshape(-1)
-    return flat[::flat.size // 4096 + 1].real.astype(float)
+    return flat[:: flat.size // 4096 + 1].real.astype(float)
 
 
 def take_turn(work: Work, length: float) -> float:
-    """As take_turn in measure.c. JAX runs ahead of Python, so each batch waits for its last result."""
+    """As in measure.c. JAX runs ahead of Python, so each batch waits for its last result."""
     start = time.perf_counter()
     elapsed, runs, batch = 0.0, 0, 1
     while elapsed < length:
@@ -66,7 +68,7 @@ def take_turn(work: Work, length: float) -> float:
 def main() -> None:
     torch.set_num_threads(THREADS)
     works: dict[str, Work] = {}
-    while sys.stdin.buffer.peek():  # type: ignore[attr-defined, union-attr]
+    while True:  # until compare.py ends this process
         request = pickle.load(sys.stdin.buffer)
         answer: Any
         if isinstance(request, Case):

@@ -33,17 +33,23 @@ def torch_training(case: Case, operands: list[Any]) -> Callable[[], Any]:
     def epoch() -> Any:
         x, labels = operands[:2]
         batches = torch.randperm(len(x)).split(case.numbers[1])
-        total = sum(train_step(x.index_select(0, rows), labels[rows]).item() * len(rows) for rows in batches)
+        total = sum(
+            train_step(x.index_select(0, rows), labels[rows]).item() * len(rows) for rows in batches
+        )
         return torch.tensor(total / len(x))
 
     def residual_step() -> Any:
         t = operands[0].detach().requires_grad_()
         u = network(t)
-        slope, = torch.autograd.grad(u.sum(), t, create_graph=True)
-        curvature, = torch.autograd.grad(slope.sum(), t, create_graph=True)
+        (slope,) = torch.autograd.grad(u.sum(), t, create_graph=True)
+        (curvature,) = torch.autograd.grad(slope.sum(), t, create_graph=True)
         return descend((curvature + u).square().mean())
 
-    works: dict[str, Callable[[], Any]] = {"train_step": train_step, "epoch": epoch, "residual_step": residual_step}
+    works: dict[str, Callable[[], Any]] = {
+        "train_step": train_step,
+        "epoch": epoch,
+        "residual_step": residual_step,
+    }
     return works[case.work]
 
 
@@ -59,7 +65,9 @@ def jax_training(case: Case, arrays: list[Any]) -> Callable[[], Any]:
         return x @ weights[-2] + weights[-1]
 
     def classification(weights: Any, x: Any, labels: Any) -> Any:
-        return -jnp.take_along_axis(jax.nn.log_softmax(network(weights, x)), labels[:, None], 1).mean()
+        return -jnp.take_along_axis(
+            jax.nn.log_softmax(network(weights, x)), labels[:, None], 1
+        ).mean()
 
     def residual(weights: Any, t: Any) -> Any:
         slope = jax.grad(lambda s: network(weights, s).sum())
@@ -68,15 +76,24 @@ def jax_training(case: Case, arrays: list[Any]) -> Callable[[], Any]:
     @partial(jax.jit, donate_argnums=0)
     def update(state: Any, *batch: Any) -> Any:
         weights, means, squares, count = state
-        loss, gradients = jax.value_and_grad(classification if case.work == "train_step" else residual)(weights, *batch)
+        loss, gradients = jax.value_and_grad(
+            classification if case.work == "train_step" else residual
+        )(weights, *batch)
         count += 1
         means = [0.9 * m + 0.1 * g for m, g in zip(means, gradients)]
         squares = [0.999 * v + 0.001 * g * g for v, g in zip(squares, gradients)]
-        size, scale = RATE / (1 - 0.9 ** count), 1 / jnp.sqrt(1 - 0.999 ** count)
-        weights = [w - size * m / (jnp.sqrt(v) * scale + 1e-8) for w, m, v in zip(weights, means, squares)]
+        size, scale = RATE / (1 - 0.9**count), 1 / jnp.sqrt(1 - 0.999**count)
+        weights = [
+            w - size * m / (jnp.sqrt(v) * scale + 1e-8) for w, m, v in zip(weights, means, squares)
+        ]
         return (weights, means, squares, count), loss
 
-    state = params, [jnp.zeros_like(p) for p in params], [jnp.zeros_like(p) for p in params], jnp.zeros(())
+    state = (
+        params,
+        [jnp.zeros_like(p) for p in params],
+        [jnp.zeros_like(p) for p in params],
+        jnp.zeros(()),
+    )
 
     def run() -> Any:
         nonlocal state

@@ -52,10 +52,10 @@ TN_API tn_tensor tn_softmax(tn_tensor t, int axis);
 /* t - logsumexp(t). */
 TN_API tn_tensor tn_log_softmax(tn_tensor t, int axis);
 
-/* The elements in order. NaN counts as the largest value, and ties keep their order. */
+/* The elements in order. NaN counts as the largest value. */
 TN_API tn_tensor tn_sort(tn_tensor t, int axis, bool descending);
 
-/* The i64 positions from which tn_sort takes its elements. */
+/* The i64 positions of the elements in that order. Ties keep their own order. */
 TN_API tn_tensor tn_argsort(tn_tensor t, int axis, bool descending);
 
 /* The `k` largest or smallest elements, best first, and their i64 positions. Either result pointer

@@ -62,7 +62,7 @@ static void copy_part(void *argument, int part, int parts) {
 static void stream_part(void *argument, int part, int parts) {
     const copy_job *job = argument;
     tn_held_block held;
-    held.source = NULL;
+    tn_hold_nothing(&held);
     tn_cursor at;
     tn_cursor_start(&at, &job->walk, part, parts);
     while (tn_cursor_next(&at)) {
@@ -97,7 +97,7 @@ void tn_core_copy(tn_runtime *rt, const tn_array *to, const tn_array *from) {
     job.to = to->dtype;
     job.from = from->dtype;
     tn_walk_start(&job.walk, (const tn_array *[]){to, from}, 2);
-    bool tiled = tn_walk_tile(&job.walk, 64);
+    bool tiled = tn_walk_tile(&job.walk, 64, 64 * 64);
     bool streams =
         !tiled && tn_is_streamed(to, count) && !(to->dtype == from->dtype && tn_is_dense(from));
     if (streams)

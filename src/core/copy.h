@@ -13,7 +13,7 @@ typedef struct {
 } tn_buffer;
 
 /* A block gathered into a buffer. A broadcast one comes from the same place again and again, and is
- * gathered only once. `source` starts out as NULL. */
+ * gathered only once. */
 typedef struct {
     tn_buffer buffer;
     const char *source;
@@ -21,9 +21,14 @@ typedef struct {
     int64_t columns;
 } tn_held_block;
 
+TN_INLINE void tn_hold_nothing(tn_held_block *held) {
+    held->source = NULL;
+    held->rows = held->columns = 0;
+}
+
 /* If it returns false, the caller must fill the buffer with this block. */
 TN_INLINE bool tn_holds_block(tn_held_block *held, tn_block block, int64_t rows, int64_t columns) {
-    if (held->source == block.data && held->rows >= rows &&
+    if (held->rows >= rows && held->source == block.data &&
         (held->columns == columns || (rows == 1 && held->columns > columns)))
         return true;
     held->source = block.data;
@@ -32,8 +37,9 @@ TN_INLINE bool tn_holds_block(tn_held_block *held, tn_block block, int64_t rows,
     return false;
 }
 
-/* A second thread pays for a pass over memory from about this many bytes each. */
-#define TN_STREAM_PER_PART (256 << 10)
+/* A second thread pays for a pass over memory from about this many bytes each. All such passes go
+ * by this one figure, so that an array is shared out by each of them or by none. */
+#define TN_STREAM_PER_PART TN_RESIDENT_BYTES
 
 /* A result this large would only push everything else out of the caches. Building it a buffer at a
  * time and streaming that out also saves reading the old contents. */

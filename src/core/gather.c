@@ -4,6 +4,7 @@
 #include "core/walk.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 
 bool tn_core_positions(tn_runtime *rt, tn_array *positions, const tn_array *indices, int64_t length,
                        bool from_end, const char *noun) {
@@ -36,83 +37,102 @@ bool tn_core_positions(tn_runtime *rt, tn_array *positions, const tn_array *indi
     return true;
 }
 
+/* All three arrays have the shape of the picked elements, with zero strides where unaffected. */
 typedef struct {
     const tn_kernels *kernels;
-    tn_dtype dtype;
-    tn_walk walk; /* over the picked elements, where they would be at index 0, and their offsets */
+    tn_array picked, whole, indices;
+    int64_t length, stride; /* of the indexed axis */
+    bool scatters;
+    int shared_axis; /* parts that differ along it never add into the same element */
+    atomic_bool refused;
 } index_job;
 
-static void gather_part(void *argument, int part, int parts) {
-    const index_job *job = argument;
-    int64_t size = tn_element_size(job->dtype);
+static bool run_row(const index_job *job, const tn_index_run *run) {
+    if (job->scatters)
+        return job->kernels->lanes[job->picked.dtype]->add_at(run);
+    int64_t size = tn_element_size(job->picked.dtype);
+    if (run->indices.column != 0 || run->count < 8)
+        return tn_copy_at(size, run);
+    tn_block slice = {tn_indexed_element(run, 0), 0, run->whole.column};
+    if (slice.data)
+        tn_copy_block(job->kernels, size, run->picked, slice, 1, run->count);
+    return slice.data != NULL;
+}
+
+static void index_part(void *argument, int part, int parts) {
+    index_job *job = argument;
+    tn_array arrays[] = {job->picked, job->indices, job->whole};
+    for (size_t k = 0; parts > 1 && k < TN_LENGTH(arrays); k++) {
+        tn_range share = tn_share(job->picked.shape.dims[job->shared_axis], 1, part, parts);
+        tn_narrow_axis(&arrays[k], job->shared_axis, share.start, share.stop - share.start, 1);
+    }
+    tn_walk walk;
     tn_cursor at;
-    tn_cursor_start(&at, &job->walk, part, parts);
+    if (!tn_walk_start(&walk, (const tn_array *[]){&arrays[0], &arrays[1], &arrays[2]}, 3))
+        return;
+    tn_cursor_start(&at, &walk, 0, 1);
     while (tn_cursor_next(&at)) {
         for (int64_t row = 0; row < at.rows; row++) {
-            tn_block picked = tn_block_at(at.blocks[0], row, 0);
-            tn_block source = tn_block_at(at.blocks[1], row, 0);
-            tn_block offsets = tn_block_at(at.blocks[2], row, 0);
-            if (offsets.column == 0 && at.columns >= 8) {
-                source.data += *(const int64_t *)offsets.data;
-                tn_copy_block(job->kernels, size, picked, source, 1, at.columns);
-            } else {
-                tn_copy_from_offsets(size, picked.data, picked.column, source.data, source.column,
-                                     offsets.data, offsets.column, at.columns);
+            tn_index_run run = {tn_block_at(at.blocks[0], row, 0),
+                                tn_block_at(at.blocks[1], row, 0),
+                                tn_block_at(at.blocks[2], row, 0),
+                                at.columns,
+                                job->length,
+                                job->stride};
+            if (!run_row(job, &run)) {
+                atomic_store(&job->refused, true);
+                return;
             }
         }
     }
 }
 
-static void scatter_all(const index_job *job) {
-    tn_cursor at;
-    tn_cursor_start(&at, &job->walk, 0, 1);
-    while (tn_cursor_next(&at)) {
-        for (int64_t row = 0; row < at.rows; row++) {
-            tn_block picked = tn_block_at(at.blocks[0], row, 0);
-            tn_block target = tn_block_at(at.blocks[1], row, 0);
-            tn_block offsets = tn_block_at(at.blocks[2], row, 0);
-            job->kernels->lanes[job->dtype]->add_at(target.data, target.column, offsets.data,
-                                                    offsets.column, picked.data, picked.column,
-                                                    at.columns);
-        }
+/* Shares out the first axis that is long enough and, for sums, keeps the parts' targets apart. */
+static int parts_for(const tn_runtime *rt, index_job *job, bool by_element) {
+    int64_t bytes = tn_count(&job->picked.shape) * tn_element_size(job->picked.dtype);
+    int parts = tn_parts_for(rt, bytes, TN_STREAM_PER_PART / (by_element ? 4 : 1));
+    for (int i = 0; i < job->picked.shape.rank && parts > 1; i++) {
+        job->shared_axis = i;
+        if (job->picked.shape.dims[i] >= 4 * parts &&
+            (!job->scatters || tn_magnitude(job->whole.strides[i]) >= 16))
+            return parts;
     }
+    return 1;
 }
 
 static tn_status run_indexed(tn_runtime *rt, const tn_array *picked, const tn_array *whole,
                              const tn_array *indices, tn_indexing indexing, bool scatters) {
     int axis = indexing.axis;
-    tn_array positions;
-    if (!tn_core_positions(rt, &positions, indices, whole->shape.dims[axis], true, "index"))
-        return rt->status;
-    int64_t stride = tn_byte_stride(whole, axis);
-    for (int64_t i = tn_count(&positions.shape) - 1; i >= 0; i--)
-        ((int64_t *)positions.data)[i] *= stride;
-
-    /* Both are spread over the shape of the picked elements, with zero strides where unaffected. */
-    tn_array base = {whole->data, whole->dtype, picked->shape, {0}};
-    tn_array offsets = {positions.data, TN_I64, picked->shape, {0}};
+    int64_t length = whole->shape.dims[axis];
+    tn_array checked = {0};
+    /* The kernels read i64 indices in place, and check those that they use. */
+    if (indices->dtype != TN_I64 || tn_count(&picked->shape) == 0) {
+        if (!tn_core_positions(rt, &checked, indices, length, true, "index"))
+            return rt->status;
+        indices = &checked;
+    }
+    index_job job = {rt->kernels,
+                     *picked,
+                     {whole->data, whole->dtype, picked->shape, {0}},
+                     {indices->data, TN_I64, picked->shape, {0}},
+                     length,
+                     tn_byte_stride(whole, axis),
+                     scatters,
+                     0,
+                     false};
     int added = picked->shape.rank - whole->shape.rank;
     for (int i = 0; i < whole->shape.rank; i++)
         if (i != axis)
-            base.strides[i < axis ? i : i + added] = whole->strides[i];
-    for (int i = 0; i < positions.shape.rank; i++)
-        offsets.strides[indexing.along ? i : axis + i] = positions.strides[i];
-
-    index_job job;
-    job.kernels = rt->kernels;
-    job.dtype = picked->dtype;
-    if (tn_walk_start(&job.walk, (const tn_array *[]){picked, &base, &offsets}, 3)) {
-        if (scatters) {
-            scatter_all(&job);
-        } else {
-            int parts = tn_parts_for(rt, job.walk.count * tn_element_size(job.dtype),
-                                     TN_STREAM_PER_PART / 8);
-            tn_walk_spread(&job.walk, parts);
-            tn_parallel(gather_part, &job, parts);
-        }
-    }
-    tn_core_free(rt, &positions);
-    return TN_OK;
+            job.whole.strides[i < axis ? i : i + added] = whole->strides[i];
+    for (int i = 0; i < indices->shape.rank; i++)
+        job.indices.strides[indexing.along ? i : axis + i] = indices->strides[i];
+    tn_parallel(index_part, &job, parts_for(rt, &job, indexing.along));
+    tn_core_free(rt, &checked);
+    /* Going through the indices again finds the first bad one, for the message. */
+    if (atomic_load(&job.refused) &&
+        tn_core_positions(rt, &checked, indices, length, true, "index"))
+        tn_core_free(rt, &checked);
+    return rt->status;
 }
 
 tn_status tn_core_gather(tn_runtime *rt, const tn_array *picked, const tn_array *source,

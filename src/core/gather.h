@@ -20,7 +20,8 @@ bool tn_core_positions(tn_runtime *rt, tn_array *positions, const tn_array *indi
 tn_status tn_core_gather(tn_runtime *rt, const tn_array *picked, const tn_array *source,
                          const tn_array *indices, tn_indexing indexing);
 
-/* target[indices] += picked, in order, in one dtype that is a lane. */
+/* target[indices] += picked, in order, in one dtype that is a lane. After a failure, `target` holds
+ * a part of the sums. */
 tn_status tn_core_scatter_add(tn_runtime *rt, const tn_array *target, const tn_array *picked,
                               const tn_array *indices, tn_indexing indexing);
 

@@ -3,11 +3,9 @@
 #include "core/copy.h"
 #include "core/walk.h"
 
-#include <math.h>
-#include <string.h>
-
 typedef struct {
-    tn_rows_kernel *kernel; /* NULL ranks the lines instead */
+    enum { RUNS_KERNEL, SORTS, RANKS } task;
+    tn_rows_kernel *kernel;
     bool descending;
     tn_dtype reads, writes;
 
@@ -19,23 +17,6 @@ typedef struct {
     char *scratch; /* per part: a batch of lines, their results, and room for ranking */
     int64_t in_bytes, out_bytes, part_bytes;
 } line_job;
-
-/* Unsigned keys in the order of the values. Low bits that are zero in a float stay zero, which
- * lets the radix sort skip them. */
-static void make_keys(const line_job *job, uint64_t *keys, const void *line, int64_t count) {
-    const uint64_t middle = UINT64_C(1) << 63;
-    const uint64_t flip = job->descending ? UINT64_MAX : 0;
-    memcpy(keys, line, (size_t)count * sizeof *keys);
-    for (int64_t i = 0; i < count; i++) {
-        uint64_t size = keys[i] & ~middle;
-        uint64_t key = job->reads == TN_I64 ? keys[i] ^ middle : keys[i];
-        if (job->reads == TN_F64)
-            key = isnan(((const double *)line)[i]) ? UINT64_MAX << 48
-                  : keys[i] & middle               ? middle - size
-                                                   : middle + size;
-        keys[i] = key ^ flip;
-    }
-}
 
 static void run_batch(const line_job *job, tn_block out, tn_block in, int64_t lines,
                       char *scratch) {
@@ -50,13 +31,15 @@ static void run_batch(const line_job *job, tn_block out, tn_block in, int64_t li
         job->writes == job->out->dtype && tn_block_is_dense(out, job->writes, lines, results);
     tn_block written =
         tn_dense_block(direct ? out.data : scratch + job->in_bytes, job->writes, results);
-    if (job->kernel)
+    char *room = scratch + job->in_bytes + job->out_bytes;
+    if (job->task == RUNS_KERNEL)
         job->kernel(written.data, in.data, in.row, lines, length);
-    for (int64_t i = 0; i < lines && !job->kernel; i++) {
-        uint64_t *keys = (uint64_t *)(scratch + job->in_bytes + job->out_bytes);
-        make_keys(job, keys, in.data + i * in.row, length);
-        tn_rank_keys((int64_t *)written.data + i * results, keys, length, results);
-    }
+    for (int64_t i = 0; i < lines && job->task == SORTS; i++)
+        job->kernels->lanes[job->reads]->sort(written.data + i * written.row, in.data + i * in.row,
+                                              length, job->descending, room);
+    for (int64_t i = 0; i < lines && job->task == RANKS; i++)
+        tn_rank_line(job->kernels, (int64_t *)written.data + i * results, results,
+                     in.data + i * in.row, job->reads, length, job->descending, (uint64_t *)room);
     if (!direct)
         tn_transfer(job->kernels, out, job->out->dtype, written, job->writes, lines, results);
 }
@@ -87,23 +70,25 @@ static tn_status run_lines(tn_runtime *rt, line_job *job, const tn_array *out, c
     int64_t line_bytes = length * tn_element_size(job->reads);
     int64_t result_bytes = out->shape.dims[axis] * tn_element_size(job->writes);
     int parts =
-        tn_parts_for(rt, job->walk.count * line_bytes, TN_STREAM_PER_PART / (job->kernel ? 4 : 32));
+        tn_parts_for(rt, job->walk.count * line_bytes, TN_STREAM_PER_PART / (job->kernel ? 1 : 8));
     parts = (int)tn_lesser(parts, job->walk.count);
     job->kernels = rt->kernels;
     job->in = in;
     job->out = out;
     job->axis = axis;
     job->gathers = !tn_lane_reads(job->reads, in->dtype) || in->strides[axis] != 1;
-    /* Lines that cross the memory order are gathered a cache line's worth at a time. */
+    /* Lines that cross the memory order are gathered several cache lines' worth at a time. */
     tn_walk_limit(&job->walk,
-                  tn_larger(4 * TN_BUFFER_BYTES / line_bytes, in->strides[axis] != 1 ? 16 : 1));
+                  tn_larger(4 * TN_BUFFER_BYTES / line_bytes, in->strides[axis] != 1 ? 32 : 1));
     tn_walk_spread(&job->walk, parts);
     int64_t batch = job->walk.block_columns;
     bool stages = job->writes != out->dtype || out->strides[axis] != 1 ||
                   (batch > 1 && tn_walk_step(&job->walk, 1) != result_bytes);
     job->in_bytes = job->gathers ? tn_round_up(batch * line_bytes, TN_ALIGNMENT) : 0;
     job->out_bytes = stages ? tn_round_up(batch * result_bytes, TN_ALIGNMENT) : 0;
-    job->part_bytes = job->in_bytes + job->out_bytes + (job->kernel ? 0 : 4 * line_bytes);
+    job->part_bytes =
+        job->in_bytes + job->out_bytes +
+        (job->task == RUNS_KERNEL ? 0 : tn_round_up(32 * length, TN_ALIGNMENT) + 2 * TN_ALIGNMENT);
     job->scratch = tn_allocate_many(rt, (size_t)parts, (size_t)job->part_bytes);
     if (!job->scratch)
         return rt->status;
@@ -118,9 +103,17 @@ tn_status tn_core_lines(tn_runtime *rt, const tn_array *out, const tn_array *in,
     return run_lines(rt, &job, out, in, axis);
 }
 
+tn_status tn_core_sort(tn_runtime *rt, const tn_array *out, const tn_array *in, int axis,
+                       bool descending) {
+    tn_dtype lane = tn_working_dtype(in->dtype);
+    line_job job = {.task = SORTS, .descending = descending, .reads = lane, .writes = lane};
+    return run_lines(rt, &job, out, in, axis);
+}
+
 tn_status tn_core_rank(tn_runtime *rt, const tn_array *out, const tn_array *in, int axis,
                        bool descending) {
-    line_job job = {.descending = descending, .writes = TN_I64};
-    job.reads = tn_is_float(in->dtype) ? TN_F64 : tn_total_dtype(in->dtype);
+    line_job job = {.task = RANKS, .descending = descending, .writes = TN_I64};
+    job.reads =
+        rt->kernels->lanes[in->dtype == TN_BOOL || in->dtype == TN_U8 ? TN_I32 : in->dtype]->dtype;
     return run_lines(rt, &job, out, in, axis);
 }

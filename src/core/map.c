@@ -4,11 +4,15 @@
 #include "core/reduce.h"
 #include "core/walk.h"
 
+/* From this many bytes on, a row is worth a kernel call of its own. */
+enum { LONG_ROW = 256 };
+
 typedef struct {
     const tn_kernels *kernels;
     const tn_stage *stages;
     int count;
     bool streams;
+    bool by_rows;
     tn_dtype dtypes[TN_WALK_OPERANDS]; /* the destination's, then the operands' */
     tn_walk walk;
 } map_job;
@@ -93,15 +97,44 @@ static void run_stages(const map_job *job, const tn_cursor *at, const void **in,
                 at->columns);
 }
 
+static bool reads_rows(const map_job *job, int operand) {
+    return tn_lane_reads(job->stages->lane, job->dtypes[operand]) &&
+           tn_walk_step(&job->walk, operand) == tn_element_size(job->dtypes[operand]);
+}
+
+/* One stage, a row at a time, which spares the gathering of operands whose rows are dense. */
+static void run_rows(const map_job *job, const tn_cursor *at, tn_held_block *held,
+                     tn_buffer *spare) {
+    const tn_stage *stage = job->stages;
+    const void *in[TN_MAX_OPERANDS];
+    int64_t pitches[TN_MAX_OPERANDS];
+    for (int i = 0; i < stage->operands; i++) {
+        bool in_place = reads_rows(job, i + 1);
+        in[i] = in_place ? at->blocks[i + 1].data : fetch(job, at, i + 1, &held[i], spare);
+        pitches[i] = in_place ? at->blocks[i + 1].row : at->columns * tn_element_size(stage->lane);
+    }
+    for (int64_t row = 0; row < at->rows; row++) {
+        const void *rows[TN_MAX_OPERANDS];
+        for (int i = 0; i < stage->operands; i++)
+            rows[i] = (const char *)in[i] + row * pitches[i];
+        stage->kernel(tn_block_at(at->blocks[0], row, 0).data, rows, at->columns, stage->alpha,
+                      stage->beta);
+    }
+}
+
 static void map_part(void *argument, int part, int parts) {
     const map_job *job = argument;
     tn_held_block held[TN_MAX_OPERANDS];
     running_value value;
     for (int i = 0; i < TN_MAX_OPERANDS; i++)
-        held[i].source = NULL;
+        tn_hold_nothing(&held[i]);
     tn_cursor at;
     tn_cursor_start(&at, &job->walk, part, parts);
     while (tn_cursor_next(&at)) {
+        if (job->by_rows) {
+            run_rows(job, &at, held, value.buffers);
+            continue;
+        }
         const void *in[TN_MAX_OPERANDS];
         for (int i = 0; i < job->stages->operands; i++)
             in[i] = fetch(job, &at, i + 1, &held[i], value.buffers);
@@ -128,19 +161,42 @@ static tn_status check_integers(tn_runtime *rt, const tn_stage *stage, const tn_
     return TN_OK;
 }
 
-/* Work in bytes streamed; a transcendental function costs about as much as four passes. */
-static int parts_for(const tn_runtime *rt, const tn_stage *stages, int count, int64_t elements) {
-    int64_t per_element = 0;
-    for (int i = 0; i < count; i++) {
-        bool costly = tn_signatures[stages[i].function].typing == TN_TYPING_INEXACT ||
-                      stages[i].function == TN_FN_POW;
-        per_element += tn_element_size(stages[i].lane) * (costly ? 4 : 1);
+/* Whether a stage takes longer than moving its elements to another core would. */
+static bool is_costly(const tn_stage *stage) {
+    switch (stage->function) {
+    case TN_FN_EXP:
+    case TN_FN_LOG:
+    case TN_FN_LOG2:
+    case TN_FN_ERF:
+    case TN_FN_TANH:
+    case TN_FN_SIGMOID:
+    case TN_FN_SILU:
+    case TN_FN_GELU:
+    case TN_FN_GELU_TANH:
+        return stage->lane != TN_F32;
+    case TN_FN_FLOOR_DIVIDE:
+    case TN_FN_REMAINDER:
+    case TN_FN_POW:
+        return true;
+    default:
+        return stage->function >= TN_FN_HYPOT && stage->function <= TN_FN_SOFTPLUS &&
+               stage->function != TN_FN_RELU && stage->function != TN_FN_LEAKY_RELU;
     }
-    return tn_parts_for(rt, elements * tn_lesser(per_element, 64), TN_STREAM_PER_PART);
+}
+
+static int parts_for(const tn_runtime *rt, const tn_stage *stages, int count, int64_t bytes) {
+    int64_t least = TN_STREAM_PER_PART / (count > 3 ? 2 : 1);
+    for (int i = 0; i < count; i++)
+        least = is_costly(&stages[i]) ? TN_STREAM_PER_PART / 4 : least;
+    return tn_parts_for(rt, bytes, least);
+}
+
+static bool writes_directly(const tn_stage *stages, int count, const tn_array *out) {
+    return count == 1 && stages->written == out->dtype && stages->result == out->dtype;
 }
 
 static void map_in_blocks(tn_runtime *rt, const tn_array *out, const tn_array *const *operands,
-                          const tn_stage *stages, int count, bool direct) {
+                          const tn_stage *stages, int count) {
     map_job job;
     const tn_array *arrays[TN_WALK_OPERANDS] = {out};
     job.kernels = rt->kernels;
@@ -153,17 +209,24 @@ static void map_in_blocks(tn_runtime *rt, const tn_array *out, const tn_array *c
     }
     if (!tn_walk_start(&job.walk, arrays, stages->operands + 1))
         return;
-    int parts = parts_for(rt, stages, count, job.walk.count);
     int64_t widest = 1;
     for (int i = 0; i < count; i++)
         widest = tn_larger(widest, tn_element_size(stages[i].lane));
-    bool tiled = !direct && tn_walk_tile(&job.walk, widest <= 4 ? 32 : 16);
+    int parts = parts_for(rt, stages, count, job.walk.count * widest);
+    int64_t capacity = TN_BUFFER_BYTES / widest;
+    bool tiled = tn_walk_tile(&job.walk, tn_larger(TN_ALIGNMENT / widest, 8), capacity);
     job.streams =
         !tiled && out->dtype == stages[count - 1].result && tn_is_streamed(out, job.walk.count);
-    for (int i = 0; i < stages->operands; i++)
+    bool gathers = false;
+    for (int i = 0; i < stages->operands; i++) {
         job.streams &= operands[i]->data != out->data;
-    if (!tiled && (!direct || job.streams))
-        tn_walk_limit(&job.walk, TN_BUFFER_BYTES / widest);
+        gathers |= !reads_rows(&job, i + 1);
+    }
+    job.by_rows = writes_directly(stages, count, out) && !job.streams &&
+                  tn_walk_step(&job.walk, 0) == tn_element_size(out->dtype) &&
+                  job.walk.block_columns * widest >= LONG_ROW && (tiled || !gathers);
+    if (gathers || !job.by_rows)
+        tn_walk_limit(&job.walk, capacity);
     tn_walk_spread(&job.walk, parts);
     tn_parallel(map_part, &job, parts);
 }
@@ -174,8 +237,7 @@ tn_status tn_core_map(tn_runtime *rt, const tn_array *out, const tn_array *const
         check_integers(rt, stages, operands[1]))
         return rt->status;
     const void *in[TN_MAX_OPERANDS];
-    bool direct = count == 1 && stages->written == out->dtype && stages->result == out->dtype &&
-                  tn_is_dense(out);
+    bool direct = writes_directly(stages, count, out) && tn_is_dense(out);
     for (int i = 0; direct && i < stages->operands; i++) {
         direct = tn_lane_reads(stages->lane, operands[i]->dtype) && tn_is_dense(operands[i]);
         in[i] = operands[i]->data;
@@ -184,6 +246,6 @@ tn_status tn_core_map(tn_runtime *rt, const tn_array *out, const tn_array *const
     if (direct && elements < TN_STREAM_PER_PART / 32)
         stages->kernel(out->data, in, elements, stages->alpha, stages->beta);
     else
-        map_in_blocks(rt, out, operands, stages, count, direct);
+        map_in_blocks(rt, out, operands, stages, count);
     return TN_OK;
 }

@@ -79,7 +79,7 @@ void tn_walk_spread(tn_walk *walk, int parts) {
     tn_walk_limit(walk, share > 1024 ? tn_round_up(share, TN_ALIGNMENT) : share);
 }
 
-bool tn_walk_tile(tn_walk *walk, int64_t side) {
+bool tn_walk_tile(tn_walk *walk, int64_t rows, int64_t capacity) {
     int last = walk->rank - 1;
     for (int k = 1; k < walk->operands; k++) {
         int best = last;
@@ -91,8 +91,8 @@ bool tn_walk_tile(tn_walk *walk, int64_t side) {
             continue;
         swap_axes(walk, best, last - 1);
         walk->block_rows =
-            tn_lesser(walk->dims[last - 1], side * side / tn_lesser(walk->dims[last], side));
-        walk->block_columns = tn_lesser(walk->dims[last], side * side / walk->block_rows);
+            tn_lesser(walk->dims[last - 1], tn_larger(rows, capacity / walk->dims[last]));
+        walk->block_columns = tn_lesser(walk->dims[last], capacity / walk->block_rows);
         return true;
     }
     return false;

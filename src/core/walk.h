@@ -28,9 +28,10 @@ void tn_walk_limit(tn_walk *walk, int64_t capacity);
 /* Cuts them down further, if need be, to give each of `parts` several. */
 void tn_walk_spread(tn_walk *walk, int parts);
 
-/* If an operand runs across the first one's order, switches to square blocks with that axis as the
- * rows, so that both use whole cache lines. Returns whether it did. */
-bool tn_walk_tile(tn_walk *walk, int64_t side);
+/* If an operand runs across the first one's order, switches to blocks of at most `capacity`
+ * elements with about `rows` of that axis, so that both use whole cache lines. Returns whether it
+ * did. */
+bool tn_walk_tile(tn_walk *walk, int64_t rows, int64_t capacity);
 
 TN_INLINE int64_t tn_walk_columns(const tn_walk *walk) {
     return walk->dims[walk->rank - 1];

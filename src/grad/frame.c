@@ -33,12 +33,6 @@ void tn_reject(tn_context *cx, tn_tensor t) {
                  "the tape did not keep these values; see `reads` in tn_op");
 }
 
-bool tn_require(tn_context *cx, const void *pointer, const char *name) {
-    if (!pointer)
-        tn_raise(&cx->rt, TN_ERROR_ARGUMENT, "`%s` is NULL", name);
-    return pointer != NULL;
-}
-
 tn_status tn_leave_many(const tn_frame *frame, tn_tensor *results, size_t count) {
     bool succeeded = frame->cx && frame->cx->rt.status == TN_OK;
     for (size_t i = 0; succeeded && i < count; i++)

@@ -93,7 +93,9 @@ TN_INLINE tn_tensor tn_leave(const tn_frame *frame, tn_tensor result) {
 tn_status tn_leave_many(const tn_frame *frame, tn_tensor *results, size_t count);
 
 /* Refuses NULL for the argument with this name. */
-bool tn_require(tn_context *cx, const void *pointer, const char *name);
+TN_INLINE bool tn_require(tn_context *cx, const void *pointer, const char *name) {
+    return pointer || TN_DENY(&cx->rt, TN_ERROR_ARGUMENT, "`%s` is NULL", name);
+}
 
 /* Makes sure that a callback's failure is on record, and returns the context's status. */
 TN_INLINE tn_status tn_after_callback(tn_context *cx, tn_status returned, const char *name) {

@@ -117,7 +117,7 @@ tn_tensor tn_plan_result(tn_plan *plan, const tn_node *node) {
         return tn_failed(plan->cx);
     tn_entry *entry = tn_plan_find(plan, node);
     tn_plan_isolate(plan, entry);
-    return plan->cx->rt.status ? tn_failed(plan->cx) : tn_publish(tn_hold(entry->value));
+    return entry->value ? tn_publish(tn_hold(entry->value)) : tn_failed(plan->cx);
 }
 
 void tn_plan_finish(tn_plan *plan) {

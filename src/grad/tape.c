@@ -90,22 +90,22 @@ bool tn_replay_check(const tn_replay *replay) {
     const tn_record *record = output->record;
     const char *name = record->op->name;
     if (!record->op->derive)
-        return !tn_raise(rt, TN_ERROR_GRADIENT, "%s has no derivative", name);
+        return TN_DENY(rt, TN_ERROR_GRADIENT, "%s has no derivative", name);
     uint32_t reads = 0;
     for (size_t i = 0; i < record->count; i++)
         reads |= replay->needed[i] ? tn_reads_of(record->op, i) : 0;
     for (size_t i = 0; i < record->count; i++) {
         const tn_edge *edge = &record->edges[i];
         if (tn_reads_input(reads, i) && edge->node->storage->version != edge->version)
-            return !tn_raise(rt, TN_ERROR_GRADIENT,
-                             "input %zu of %s, of shape %s, was changed after the op ran, and the "
-                             "derivative needs it",
-                             i, name, TN_TEXT(&edge->node->array.shape));
+            return TN_DENY(rt, TN_ERROR_GRADIENT,
+                           "input %zu of %s, of shape %s, was changed after the op ran, and the "
+                           "derivative needs it",
+                           i, name, TN_TEXT(&edge->node->array.shape));
     }
     if ((reads & TN_READS_OUTPUT) && output->storage->version != record->version)
-        return !tn_raise(
-            rt, TN_ERROR_GRADIENT,
-            "the result of %s was changed after the op ran, and the derivative needs it", name);
+        return TN_DENY(rt, TN_ERROR_GRADIENT,
+                       "the result of %s was changed after the op ran, and the derivative needs it",
+                       name);
     return true;
 }
 

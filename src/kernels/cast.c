@@ -3,6 +3,10 @@
 #include "kernels/half.h"
 #include "kernels/kernels.h"
 
+#ifdef __F16C__
+#include <immintrin.h>
+#endif
+
 TN_INLINE int64_t load_integer(tn_dtype from, const void *in, int64_t i) {
     switch (from) {
     case TN_BOOL:
@@ -88,7 +92,17 @@ TN_INLINE void convert(tn_dtype to, tn_dtype from, void *restrict out, const voi
     tn_dtype source = tn_real_dtype(from);
     tn_dtype target = tn_real_dtype(to);
     bool fits_f32 = source == TN_F32 || tn_element_size(source) <= 2;
-    for (int64_t i = 0; i < count; i++) {
+    int64_t i = 0;
+#ifdef __F16C__
+    for (; from == TN_F16 && to == TN_F32 && i + 8 <= count; i += 8)
+        _mm256_storeu_ps((float *)out + i, _mm256_cvtph_ps(_mm_loadu_si128(
+                                               (const void *)((const uint16_t *)in + i))));
+    for (; from == TN_F32 && to == TN_F16 && i + 8 <= count; i += 8)
+        _mm_storeu_si128(
+            (void *)((uint16_t *)out + i),
+            _mm256_cvtps_ph(_mm256_loadu_ps((const float *)in + i), _MM_FROUND_TO_NEAREST_INT));
+#endif
+    for (; i < count; i++) {
         if (tn_is_exact(from) && tn_is_exact(to)) {
             store_integer(to, out, i, (uint64_t)load_integer(from, in, i));
             continue;
@@ -126,7 +140,10 @@ TN_INLINE void convert(tn_dtype to, tn_dtype from, void *restrict out, const voi
 EACH_PAIR(DEFINE)
 
 #ifdef __AVX2__
-#define WANTED(from, to) ((from) == TN_F32 || (to) == TN_F32 || (to) == TN_F64)
+#define IS_HOT(dtype) ((dtype) == TN_F32 || (dtype) == TN_I32)
+#define WANTED(from, to)                                                \
+    (IS_HOT(from) || IS_HOT(to) || (to) == TN_F64 || (to) == TN_BOOL || \
+     ((from) < TN_I64 && ((to) == TN_I64 || (to) == TN_U64)))
 #else
 #define WANTED(from, to) 1
 #endif

@@ -60,15 +60,16 @@ void tn_copy_block(const tn_kernels *kernels, int64_t size, tn_block to, tn_bloc
     WITH_CONSTANT_SIZE(copy_elements, size, to, from, rows, columns);
 }
 
-TN_INLINE void gather(size_t size, char *out, int64_t out_step, const char *in, int64_t in_step,
-                      const char *offsets, int64_t offset_step, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
-        memcpy(out + i * out_step, in + i * in_step + *(const int64_t *)(offsets + i * offset_step),
-               size);
+TN_INLINE bool copy_at(size_t size, tn_index_run run) {
+    for (int64_t i = 0; i < run.count; i++) {
+        const char *element = tn_indexed_element(&run, i);
+        if (!element)
+            return false;
+        memcpy(run.picked.data + i * run.picked.column, element, size);
+    }
+    return true;
 }
 
-void tn_copy_from_offsets(int64_t size, char *out, int64_t out_step, const char *in,
-                          int64_t in_step, const char *offsets, int64_t offset_step,
-                          int64_t count) {
-    WITH_CONSTANT_SIZE(gather, size, out, out_step, in, in_step, offsets, offset_step, count);
+bool tn_copy_at(int64_t size, const tn_index_run *run) {
+    return WITH_CONSTANT_SIZE(copy_at, size, *run);
 }

@@ -16,7 +16,7 @@
 
 FUNCTION(ADD, add, BINARY, SAME, IS(a + b), IS(a + b), IS(a + b), D2(NIL, g, NIL, g))
 FUNCTION(SUB, sub, BINARY, SIGNED, IS(a - b), IS(a - b), IS(a - b), D2(NIL, g, NIL, tn_negative(g)))
-FUNCTION(MUL, mul, BINARY, SAME, IS(a * b), IS(a * b), IS(a * b),
+FUNCTION(MUL, mul, BINARY, SAME, IS(a * b), IS(a * b), IS(times(a, b)),
          D2(B, tn_mul(g, b), A, tn_mul(g, a)))
 FUNCTION(DIV, div, BINARY, INEXACT, IS(a / b), NO, IS(a / b),
          D2(B, tn_div(g, b), B | Y, tn_negative(tn_mul(g, tn_div(y, b)))))
@@ -38,7 +38,7 @@ FUNCTION(ABS, abs, UNARY, PART, IS(magnitude(a)), IS(is_negative(a) ? -a : a), I
 FUNCTION(SIGN, sign, UNARY, SAME, IS(pick(a > 0, splat(1), pick(a < 0, splat(-1), magnitude(a)))),
          IS((a > 0) - is_negative(a)), IS(a == 0 ? 0 : a / cabs(a)),
          ADJOINT1(A | Y, direction_slope(g, a, y)))
-FUNCTION(SQUARE, square, UNARY, SAME, IS(a * a), IS(a * a), IS(a * a),
+FUNCTION(SQUARE, square, UNARY, SAME, IS(a * a), IS(a * a), IS(times(a, a)),
          D1(A, tn_mul(g, scaled(a, 2))))
 FUNCTION(RECIPROCAL, reciprocal, UNARY, INEXACT, IS(1 / a), NO, IS(1 / a),
          D1(Y, tn_negative(tn_mul(g, tn_square(y)))))
@@ -180,6 +180,14 @@ FUNCTION(SIGMOID_SLOPE, sigmoid_slope, PRIVATE_BINARY, SAME, IS(a * (1 - b) * b)
 FUNCTION(GELU_SLOPE, gelu_slope, PRIVATE_BINARY, SAME,
          IS(a * (normal_below(b) + b * (scalar)TN_BELL_PEAK * exponential(b * b / -2))), NO, NO,
          D2(B, FUSED(GELU_SLOPE, g, b), A | B, tn_mul(tn_mul(g, a), gelu_curvature(b))))
+
+/* The gradient a of a line whose result is b, given a total c over the line. */
+FUNCTION(SOFTMAX_SLOPE, softmax_slope, PRIVATE_TERNARY, SAME, IS(b * (a - c)), NO, NO,
+         D3(B, tn_mul(g, b), A | C, tn_mul(g, tn_sub(a, c)), B, tn_negative(tn_mul(g, b))))
+FUNCTION(LOG_SOFTMAX_SLOPE, log_softmax_slope, PRIVATE_TERNARY, INEXACT, IS(a - exponential(b) * c),
+         NO, NO,
+         D3(NIL, g, B | C, tn_negative(tn_mul(tn_mul(g, c), tn_exp(b))),
+            B, tn_negative(tn_mul(g, tn_exp(b)))))
 
 #undef FUNCTION
 /* clang-format on */

@@ -37,7 +37,7 @@ TN_INLINE uint16_t tn_narrow_f16(float value) {
     uint32_t subnormal = tn_bits_of(tn_float_of(size) + 0.5F) - tn_bits_of(0.5F);
     uint32_t half = size < tn_bits_of(0x1p-14F) ? subnormal : normal;
     half = size >= tn_bits_of(0x1p16F) ? 0x7C00 : half;
-    half = size > tn_bits_of(INFINITY) ? 0x7E00 : half;
+    half = size > tn_bits_of(INFINITY) ? 0x7E00 | (size >> 13 & 0x3FF) : half;
     return (uint16_t)(half | (tn_bits_of(value) >> 16 & 0x8000));
 }
 

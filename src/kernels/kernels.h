@@ -1,5 +1,5 @@
 /* The tables of loops over raw memory. A lane is a dtype in which kernels compute; the other dtypes
- * are converted to one. The f32 and f64 lanes exist once per instruction set. */
+ * are converted to one. Each instruction set has lanes of its own where that pays. */
 #ifndef TN_KERNELS_KERNELS_H
 #define TN_KERNELS_KERNELS_H
 
@@ -18,6 +18,8 @@ enum {
     TN_FN_TANH_SLOPE,
     TN_FN_SIGMOID_SLOPE,
     TN_FN_GELU_SLOPE,
+    TN_FN_SOFTMAX_SLOPE,
+    TN_FN_LOG_SOFTMAX_SLOPE,
     TN_FN_TOTAL
 };
 
@@ -73,6 +75,26 @@ typedef struct {
 
 #define TN_DOT_ROWS 6
 
+/* A row of picked elements, of their i64 indices, and of where each would be at index 0. Its
+ * kernels return false at an index that is out of range. */
+typedef struct {
+    tn_block picked, indices, whole;
+    int64_t count;
+    int64_t length; /* of the indexed axis */
+    int64_t stride; /* its bytes from one index to the next */
+} tn_index_run;
+
+/* The element that the i-th index picks, or NULL. */
+TN_INLINE char *tn_indexed_element(const tn_index_run *run, int64_t i) {
+    int64_t index = *(const int64_t *)(run->indices.data + i * run->indices.column);
+    if (TN_UNLIKELY((uint64_t)index >= (uint64_t)run->length)) {
+        if (index < -run->length || index >= 0)
+            return NULL;
+        index += run->length;
+    }
+    return run->whole.data + i * run->whole.column + index * run->stride;
+}
+
 /* `out` may be the very memory of an input, but must not overlap one otherwise. */
 typedef void tn_map_kernel(void *out, const void *const *in, int64_t count, double alpha,
                            double beta);
@@ -91,9 +113,7 @@ typedef struct {
     tn_rows_kernel *fold_rows[TN_FOLD_COUNT];     /* one result per column */
     tn_rows_kernel *argmax, *argmin;              /* one i64 per row */
     tn_rows_kernel *cumsum;                       /* dense rows */
-    /* The element at out + offsets[i] bytes gains in[i], with every step in bytes. */
-    void (*add_at)(char *out, int64_t out_step, const char *offsets, int64_t offset_step,
-                   const char *in, int64_t in_step, int64_t count);
+    bool (*add_at)(const tn_index_run *run);      /* whole[index] += picked */
 
     /* Integer lanes: a wrapping product of dense matrices. */
     void (*multiply)(void *out, const void *a, const void *b, int64_t rows, int64_t columns,
@@ -112,6 +132,8 @@ typedef struct {
     bool (*move)(const tn_block *to, const tn_block *from, int64_t rows, int64_t columns);
     /* memcpy that goes around the caches, where the CPU can. tn_stream_fence must follow. */
     void (*stream)(void *to, const void *from, int64_t bytes);
+    /* Sorts a line, with NaN as the largest value. `room` is aligned and a vector longer. */
+    void (*sort)(void *out, const void *in, int64_t count, bool descending, void *room);
     tn_rows_kernel *softmax, *log_softmax; /* dense rows */
     bool (*all_finite)(const void *in, int64_t count);
     /* TN_DRAW_BATCH values in [0, 1) or standard normal, from one Philox block per 16 bytes. */
@@ -148,13 +170,16 @@ TN_INLINE void tn_stream_fence(void) {
 void tn_copy_block(const tn_kernels *kernels, int64_t size, tn_block to, tn_block from,
                    int64_t rows, int64_t columns);
 
-/* Copies out + i * out_step from in + i * in_step + offsets[i], with everything in bytes. */
-void tn_copy_from_offsets(int64_t size, char *out, int64_t out_step, const char *in,
-                          int64_t in_step, const char *offsets, int64_t offset_step, int64_t count);
+/* picked = whole[index] */
+bool tn_copy_at(int64_t size, const tn_index_run *run);
 
-/* The positions of the `wanted` smallest keys, smallest first, ties in order. `keys` has room for
- * 4 * count values and is overwritten. */
-void tn_rank_keys(int64_t *positions, uint64_t *keys, int64_t count, int64_t wanted);
+/* Beyond this length, a sorting network loses to a radix sort. */
+#define TN_LONGEST_NETWORK (1 << 16)
+
+/* The positions of the first `wanted` elements in sorted order, with NaN largest and ties in order.
+ * The dtype is f32, f64, i32, i64 or u64. `room` is aligned, for 4 * count + 16 values. */
+void tn_rank_line(const tn_kernels *kernels, int64_t *positions, int64_t wanted, const void *line,
+                  tn_dtype dtype, int64_t count, bool descending, uint64_t *room);
 
 /* The name of a table in a file that is compiled once per level. */
 #define TN_JOIN_NOW(a, b) a##b

@@ -1,5 +1,5 @@
-/* The kernels of one lane. Compiled once per lane, with TN_LANE_<dtype> choosing it and TN_SUFFIX
- * naming the table; the float lanes are compiled once per instruction set as well.
+/* The kernels of one lane. Compiled per lane and instruction set, with TN_LANE_<dtype> choosing
+ * the lane and TN_SUFFIX naming the table.
  *
  * The first header defines `scalar`, a vector `vec` of WIDTH of them, and their basic operations.
  * The loops are written once in those terms. */
@@ -10,9 +10,10 @@
 #include "kernels/lane/draw.h"
 #include "kernels/lane/move.h"
 #include "kernels/lane/softmax.h"
+#include "kernels/lane/sort.h"
 #include "kernels/lane/tile.h"
 #include "kernels/lane/training/table.h"
-#elif defined(TN_LANE_C128)
+#elif defined(TN_LANE_C64) || defined(TN_LANE_C128)
 #include "kernels/lane/complex.h"
 #else
 #include "kernels/lane/integer.h"
@@ -32,7 +33,7 @@ const tn_lane TN_JOIN(tn_lane_, TN_SUFFIX) = {
     },
     .cumsum = cumsum,
     .add_at = add_at,
-#ifdef TN_LANE_C128
+#ifdef COMPLEX_LANE
     .fold_each_row = {each_row_SUM, each_row_PROD},
     .fold_rows = {rows_SUM, rows_PROD},
 #else
@@ -53,6 +54,7 @@ const tn_lane TN_JOIN(tn_lane_, TN_SUFFIX) = {
     .dot_rows = DOT_ROWS,
     .move = move,
     .stream = stream,
+    .sort = sort,
     .softmax = softmax,
     .log_softmax = log_softmax,
     .all_finite = all_finite,

@@ -1,29 +1,35 @@
 /* Gathers the tables of each instruction set. */
 #include "kernels/kernels.h"
 
-extern const tn_lane tn_lane_u8, tn_lane_i32, tn_lane_i64, tn_lane_u64, tn_lane_c128;
+extern const tn_lane tn_lane_u64_baseline, tn_lane_c128_baseline;
 
+/* The lanes and casts that the compiler vectorises come from the level `plain`. */
 /* clang-format off */
-#define LEVEL(level, tuned) \
+#define LEVEL(level, plain, tuned) \
     extern const tn_lane tn_lane_f32_##level, tn_lane_f64_##level; \
-    extern tn_casts tn_casts_##level; \
     static const tn_kernels level = {#level, tuned, { \
-        [TN_BOOL] = &tn_lane_u8, [TN_U8] = &tn_lane_u8, \
-        [TN_I8] = &tn_lane_i32, [TN_I16] = &tn_lane_i32, [TN_U16] = &tn_lane_i32, \
-        [TN_I32] = &tn_lane_i32, \
-        [TN_U32] = &tn_lane_i64, [TN_I64] = &tn_lane_i64, \
-        [TN_U64] = &tn_lane_u64, \
+        [TN_BOOL] = &tn_lane_u8_##plain, [TN_U8] = &tn_lane_u8_##plain, \
+        [TN_I8] = &tn_lane_i32_##plain, [TN_I16] = &tn_lane_i32_##plain, \
+        [TN_U16] = &tn_lane_i32_##plain, [TN_I32] = &tn_lane_i32_##plain, \
+        [TN_U32] = &tn_lane_i64_##plain, [TN_I64] = &tn_lane_i64_##plain, \
+        [TN_U64] = &tn_lane_u64_baseline, \
         [TN_F16] = &tn_lane_f32_##level, [TN_BF16] = &tn_lane_f32_##level, \
         [TN_F32] = &tn_lane_f32_##level, \
         [TN_F64] = &tn_lane_f64_##level, \
-        [TN_C64] = &tn_lane_c128, [TN_C128] = &tn_lane_c128, \
-    }, &tn_casts_##level}
+        [TN_C64] = &tn_lane_c64_##plain, \
+        [TN_C128] = &tn_lane_c128_baseline, \
+    }, &tn_casts_##plain}
 /* clang-format on */
 
-LEVEL(baseline, false);
+extern const tn_lane tn_lane_u8_baseline, tn_lane_i32_baseline, tn_lane_i64_baseline,
+    tn_lane_c64_baseline;
+extern tn_casts tn_casts_baseline;
+LEVEL(baseline, baseline, false);
 #ifdef __x86_64__
-LEVEL(avx2, true);
-LEVEL(avx512, true);
+extern const tn_lane tn_lane_u8_avx2, tn_lane_i32_avx2, tn_lane_i64_avx2, tn_lane_c64_avx2;
+extern tn_casts tn_casts_avx2;
+LEVEL(avx2, avx2, true);
+LEVEL(avx512, avx2, true);
 static const tn_kernels *const levels[] = {&baseline, &avx2, &avx512};
 #else
 static const tn_kernels *const levels[] = {&baseline};

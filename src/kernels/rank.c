@@ -1,10 +1,10 @@
-/* Stable ordering of unsigned keys. */
+/* Stable ordering. Values become unsigned keys in the same order, and the keys are ranked. */
 #include "kernels/kernels.h"
 
 #include <string.h>
 
 /* Up to this many results, keeping a sorted list beats passes over every key. */
-enum { SHORT_LIST = 64, DIGITS = 256 };
+enum { SHORT_LIST = 16, DIGITS = 256 };
 
 /* The list grows at the front of `keys`, where it can only overwrite keys already seen. */
 static void rank_by_insertion(int64_t *positions, uint64_t *keys, int64_t count, int64_t wanted) {
@@ -52,9 +52,44 @@ static void rank_by_digits(int64_t *positions, uint64_t *keys, int64_t count, in
     memcpy(positions, from + count, (size_t)wanted * sizeof *positions);
 }
 
-void tn_rank_keys(int64_t *positions, uint64_t *keys, int64_t count, int64_t wanted) {
-    if (wanted > SHORT_LIST)
-        rank_by_digits(positions, keys, count, wanted);
-    else if (wanted > 0)
-        rank_by_insertion(positions, keys, count, wanted);
+/* A 32-bit key with its position below it makes a positive double, and no two are equal. */
+static void rank_by_network(const tn_kernels *kernels, int64_t *positions, uint64_t *keys,
+                            int64_t count, int64_t wanted) {
+    for (int64_t i = 0; i < count; i++)
+        keys[i] = UINT64_C(1) << 62 | keys[i] << 16 | (uint64_t)i;
+    kernels->lanes[TN_F64]->sort(keys, keys, count, false, keys + tn_round_up(count, 8));
+    for (int64_t i = 0; i < wanted; i++)
+        positions[i] = (int64_t)(keys[i] % TN_LONGEST_NETWORK);
+}
+
+/* Both zeros get one key, and every NaN the highest. */
+#define DEFINE_KEYS(name, type, infinity)                                                \
+    static void name(uint64_t *restrict keys, const void *line, bool floats, bool signs, \
+                     int64_t count, bool descending) {                                   \
+        const type middle = (type)1 << (8 * sizeof(type) - 1);                           \
+        for (int64_t i = 0; i < count; i++) {                                            \
+            type bits;                                                                   \
+            memcpy(&bits, (const type *)line + i, sizeof bits);                          \
+            type size = bits & ~middle;                                                  \
+            type key = size > (infinity) ? (type)-1                                      \
+                       : bits & middle   ? middle - size                                 \
+                                         : middle + size;                                  \
+            keys[i] = (type)((floats ? key : bits ^ (signs ? middle : 0)) ^              \
+                             (descending ? (type)-1 : 0));                               \
+        }                                                                                \
+    }
+DEFINE_KEYS(narrow_keys, uint32_t, 0x7F800000U)
+DEFINE_KEYS(wide_keys, uint64_t, UINT64_C(0x7FF) << 52)
+
+void tn_rank_line(const tn_kernels *kernels, int64_t *positions, int64_t wanted, const void *line,
+                  tn_dtype dtype, int64_t count, bool descending, uint64_t *room) {
+    bool narrow = tn_element_size(dtype) == 4;
+    (narrow ? narrow_keys : wide_keys)(room, line, tn_is_float(dtype), dtype != TN_U64, count,
+                                       descending);
+    if (narrow && count <= TN_LONGEST_NETWORK && (wanted > SHORT_LIST || 8 * wanted > count))
+        rank_by_network(kernels, positions, room, count, wanted);
+    else if (wanted <= 4 * SHORT_LIST)
+        rank_by_insertion(positions, room, count, wanted);
+    else
+        rank_by_digits(positions, room, count, wanted);
 }

@@ -18,7 +18,7 @@ TN_INLINE tn_product product_of(const tn_gemm *gemm, const tn_array *out, const 
     int64_t size = tn_element_size(out->dtype);
     return (tn_product){
         .dtype = out->dtype,
-        .rows = out->shape.dims[out->shape.rank - 2],
+        .rows = out->shape.rank > 1 ? out->shape.dims[out->shape.rank - 2] : 1,
         .columns = columns,
         .depth = a->shape.dims[a->shape.rank - (gemm->a_mode & TN_TRANSPOSED ? 2 : 1)],
         .a = matrix_of(a, gemm->a_mode),
@@ -154,7 +154,7 @@ tn_status tn_core_matmul(tn_runtime *rt, const tn_matmul_settings *settings, con
                          const tn_array *addend) {
     if (tn_count(&out->shape) == 0)
         return TN_OK;
-    if (out->shape.rank == 2 && a->shape.rank == 2 && b->shape.rank == 2) {
+    if (out->shape.rank <= 2 && a->shape.rank <= 2 && b->shape.rank == 2) {
         tn_product product = product_of(gemm, out, a, b, addend);
         return route(rt, settings->backend, &product)(rt, &product);
     }

@@ -27,7 +27,7 @@ typedef struct {
 /* out = activation(alpha * a @ b + beta * addend), all in one dtype: f32, f64, c64 or c128, or i32
  * or i64 for a bare product. Batch dimensions line up from the right, and an operand that lacks one
  * or has it at size 1 is shared. A shared `out` gets the sum over the slots. `out` is dense; the
- * addend has its shape, is one row, or is NULL. */
+ * addend has its shape, is one row, or is NULL. `a` and `out` may be single rows of rank 1. */
 tn_status tn_core_matmul(tn_runtime *rt, const tn_matmul_settings *settings, const tn_gemm *gemm,
                          const tn_array *out, const tn_array *a, const tn_array *b,
                          const tn_array *addend);

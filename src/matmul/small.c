@@ -3,7 +3,16 @@
 
 enum { MOST_STEPS = 1 << 14, MOST_DEPTH = 256, PANEL_BYTES = 16 << 10 };
 
+TN_INLINE bool suits_dots(const tn_lane *lane, const tn_product *p) {
+    int64_t size = p->out.column;
+    return p->rows <= lane->dot_rows && p->a.column == size && p->b.row == size &&
+           (p->b.column != size || p->columns == 1);
+}
+
 bool tn_is_small_product(const tn_lane *lane, const tn_product *p) {
+    if (suits_dots(lane, p))
+        return p->depth <= 4 * MOST_DEPTH && p->columns <= MOST_STEPS &&
+               (p->depth + lane->width) * p->columns <= MOST_STEPS;
     int64_t size = tn_element_size(p->dtype);
     int64_t vectors = tn_vectors_for(lane, p->columns);
     if (vectors > lane->tile_vectors || p->depth > MOST_DEPTH || p->rows > MOST_STEPS ||
@@ -69,7 +78,9 @@ void tn_run_small(const tn_kernels *kernels, const tn_product *product, int64_t 
         tile.addend_jump = jumps[TN_SLOT_ADDEND];
         tile.out_jump = jumps[TN_SLOT_OUT];
     }
-    if (tile.b.column == tile.out.column)
+    if (suits_dots(lane, product))
+        lane->dots[product->rows - 1](&tile);
+    else if (tile.b.column == tile.out.column)
         run_strips(lane, &tile, product->rows);
     else
         run_transposing(kernels, lane, &tile, product->rows);

@@ -9,20 +9,20 @@ typedef struct {
 static bool plan_chain(tn_context *cx, chain *plan, const tn_tensor *operands, size_t operand_count,
                        const tn_step *steps, size_t count) {
     if (count < 1 || count > TN_MAX_STEPS)
-        return !tn_raise(&cx->rt, TN_ERROR_ARGUMENT, "%zu steps are not between 1 and %d", count,
-                         TN_MAX_STEPS);
+        return TN_DENY(&cx->rt, TN_ERROR_ARGUMENT, "%zu steps are not between 1 and %d", count,
+                       TN_MAX_STEPS);
     if (!tn_require(cx, steps, "steps"))
         return false;
     plan->count = (int)count;
     for (size_t i = 0; i < count; i++) {
         size_t given = i == 0 ? operand_count : 1;
         if ((unsigned)steps[i].function >= TN_FN_COUNT)
-            return !tn_raise(&cx->rt, TN_ERROR_ARGUMENT, "step %zu: %d is not a function", i,
-                             (int)steps[i].function);
+            return TN_DENY(&cx->rt, TN_ERROR_ARGUMENT, "step %zu: %d is not a function", i,
+                           (int)steps[i].function);
         const tn_signature *signature = &tn_signatures[steps[i].function];
         if (signature->operands != given)
-            return !tn_raise(&cx->rt, TN_ERROR_ARGUMENT, "step %zu: %s takes %d operands, not %zu",
-                             i, signature->name, signature->operands, given);
+            return TN_DENY(&cx->rt, TN_ERROR_ARGUMENT, "step %zu: %s takes %d operands, not %zu", i,
+                           signature->name, signature->operands, given);
         if (i == 0 ? tn_plan_function(cx, plan->stages, steps, operands)
                    : tn_plan_stage(&cx->rt, &plan->stages[i], &steps[i],
                                    &(tn_dtype){plan->stages[i - 1].result}))

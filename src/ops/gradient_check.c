@@ -100,13 +100,15 @@ tn_status tn_check_gradient(tn_callback *function, void *user, const tn_tensor *
     if (!tn_enter(&frame, __func__, inputs, count))
         return tn_leave_status(&frame);
     tn_context *cx = frame.cx;
-    if (!function || !(tolerance >= 0))
+    if (!function || !(tolerance >= 0)) {
         tn_raise(&cx->rt, TN_ERROR_ARGUMENT,
                  "it needs a function, and a tolerance that is not negative");
+        return tn_leave_status(&frame);
+    }
     check c = {cx,    function,      user,     tn_allocate_many(&cx->rt, count, sizeof(tn_tensor)),
                count, cx->generator, tolerance};
     bool recording = tn_set_recording(cx, true);
-    if (cx->rt.status == TN_OK)
+    if (c.inputs)
         check_all(&c, inputs);
     cx->recording = recording;
     tn_release(&cx->rt, c.inputs, count * sizeof(tn_tensor));

@@ -82,7 +82,7 @@ static bool plan_indexing(tn_context *cx, tn_tensor t, tn_tensor indices, tn_ind
         *picked = *whole;
         picked->dims[axis] = axis < given->rank ? given->dims[axis] : 0;
         return tn_same_shape(picked, given) ||
-               !tn_raise(
+               TN_DENY(
                    &cx->rt, TN_ERROR_SHAPE,
                    "shape %s and the indices' %s differ off axis %d; to broadcast, use tn_expand",
                    TN_TEXT(whole), TN_TEXT(given), axis);
@@ -130,29 +130,4 @@ tn_tensor tn_scatter_add(tn_tensor t, tn_tensor indices, tn_tensor values, int a
 tn_tensor tn_index_add(tn_tensor t, tn_tensor indices, tn_tensor values, int axis) {
     TN_RETURN_IN_FRAME(add_at(cx, t, indices, values, (tn_indexing){axis, false}), t, indices,
                        values);
-}
-
-/* Compares each column's number with its row's number plus the diagonal. */
-static tn_tensor triangle(tn_context *cx, tn_tensor t, int64_t diagonal, tn_function keeps) {
-    const tn_shape *shape = tn_dims_of(t);
-    if (shape->rank < 2)
-        return tn_refuse(cx, TN_ERROR_SHAPE, "shape %s is not a matrix or a batch of them",
-                         TN_TEXT(shape));
-    tn_shape matrix = TN_SHAPE(shape->dims[shape->rank - 2], shape->dims[shape->rank - 1]);
-    double first = (double)tn_lesser(tn_larger(diagonal, -matrix.dims[0]), matrix.dims[1]);
-    tn_tensor edge =
-        tn_unsqueeze(tn_arange(cx, TN_F64, first, first + (double)matrix.dims[0], 1), 1);
-    const tn_tensor numbers[] = {
-        tn_expand(tn_arange(cx, TN_F64, 0, (double)matrix.dims[1], 1), matrix),
-        tn_expand(edge, matrix)};
-    return tn_where(tn_expand(tn_pointwise(cx, &(tn_step){keeps, 0, 0}, numbers), *shape), t,
-                    tn_like(t, 0));
-}
-
-tn_tensor tn_tril(tn_tensor t, int64_t diagonal) {
-    TN_RETURN_IN_FRAME(triangle(cx, t, diagonal, TN_FN_LESS_EQUAL), t);
-}
-
-tn_tensor tn_triu(tn_tensor t, int64_t diagonal) {
-    TN_RETURN_IN_FRAME(triangle(cx, t, diagonal, TN_FN_GREATER_EQUAL), t);
 }

@@ -32,27 +32,29 @@ static tn_status derive_cumsum(const tn_call *call, tn_tensor gradient, const bo
     return TN_OK;
 }
 
-static tn_tensor line_totals(const tn_call *call, tn_tensor t) {
-    return tn_expand(tn_sum(t, TN_KEEPDIMS(axis_of(call))), *tn_dims_of(t));
-}
-
 static tn_tensor in_lane(const tn_call *call, tn_tensor t) {
     return tn_as_dtype(call->cx, t, ((const line_attributes *)call->attributes)->lane);
+}
+
+static tn_tensor line_slope(const tn_call *call, int function, tn_tensor gradient,
+                            tn_tensor terms) {
+    tn_tensor totals = tn_sum(terms, TN_KEEPDIMS(axis_of(call)));
+    const tn_tensor operands[] = {gradient, call->output, tn_expand(totals, *tn_dims_of(terms))};
+    return tn_pointwise(call->cx, &(tn_step){(tn_function)function, 0, 0}, operands);
 }
 
 static tn_status derive_softmax(const tn_call *call, tn_tensor gradient, const bool *needed,
                                 tn_tensor *results) {
     (void)needed;
-    tn_tensor y = in_lane(call, call->output);
-    results[0] = tn_mul(y, tn_sub(gradient, line_totals(call, tn_mul(gradient, y))));
+    results[0] = line_slope(call, TN_FN_SOFTMAX_SLOPE, gradient,
+                            tn_mul(gradient, in_lane(call, call->output)));
     return TN_OK;
 }
 
 static tn_status derive_log_softmax(const tn_call *call, tn_tensor gradient, const bool *needed,
                                     tn_tensor *results) {
     (void)needed;
-    results[0] = tn_sub(gradient, tn_mul(tn_exp(in_lane(call, call->output)),
-                                         line_totals(call, in_lane(call, gradient))));
+    results[0] = line_slope(call, TN_FN_LOG_SOFTMAX_SLOPE, gradient, in_lane(call, gradient));
     return TN_OK;
 }
 

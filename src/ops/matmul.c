@@ -71,13 +71,14 @@ static tn_tensor refuse_shapes(tn_context *cx, tn_tensor a, tn_tensor b, const c
 /* `left` and `right` are the shapes of a and b as matrices. */
 static bool find_shape(tn_context *cx, tn_shape *shape, tn_tensor a, tn_tensor b,
                        const tn_shape *left, const tn_shape *right) {
-    if (left->dims[left->rank - 1] != right->dims[right->rank - 2])
-        refuse_shapes(cx, a, b, "the inner sizes differ");
-    else if (!tn_product_shape(shape, left, right))
-        refuse_shapes(cx, a, b,
-                      "the batch dimensions differ and neither is a single matrix; to broadcast, "
-                      "use tn_expand");
-    return cx->rt.status == TN_OK;
+    if (tn_product_shape(shape, left, right))
+        return true;
+    refuse_shapes(cx, a, b,
+                  left->dims[left->rank - 1] != right->dims[right->rank - 2]
+                      ? "the inner sizes differ"
+                      : "the batch dimensions differ and neither is a single matrix; to broadcast, "
+                        "use tn_expand");
+    return false;
 }
 
 static tn_tensor matmul(tn_context *cx, tn_tensor a, tn_tensor b) {
@@ -144,7 +145,9 @@ static tn_tensor linear(tn_context *cx, tn_tensor x, tn_tensor weight, tn_tensor
                          TN_TEXT(layer), TN_TEXT(tn_dims_of(bias)));
     tn_gemm gemm = {0, TN_TRANSPOSED, 1, 1, activation};
     shape.dims[shape.rank - 1] = layer->dims[0];
-    if (shape.rank > 1)
+    /* The derivative needs matrices. */
+    if (shape.rank > 1 ||
+        !tn_would_record(cx, (const tn_tensor[]){x, weight, bias}, tn_is_none(bias) ? 2 : 3))
         return product(cx, gemm, &shape, x, weight, bias);
     tn_tensor row = tn_reshaped(cx, x, &TN_SHAPE(1, layer->dims[1]));
     return tn_reshaped(cx, product(cx, gemm, &TN_SHAPE(1, layer->dims[0]), row, weight, bias),

@@ -32,6 +32,13 @@ static tn_status run_rank(const tn_call *call, const tn_array *output) {
                         order->descending);
 }
 
+static tn_status run_sort(const tn_call *call, const tn_array *output) {
+    const order_attributes *order = call->attributes;
+    return tn_core_sort(&call->cx->rt, output, tn_array_of(call->inputs[0]), order->axis,
+                        order->descending);
+}
+
+static const tn_op sort_op = {.name = "tn_sort", .run = run_sort};
 static const tn_op argmax_op = {.name = "tn_argmax", .check = check_positions, .run = run_extreme};
 static const tn_op argmin_op = {.name = "tn_argmin", .check = check_positions, .run = run_extreme};
 static const tn_op rank_op = {.name = "tn_argsort", .check = check_positions, .run = run_rank};
@@ -73,8 +80,19 @@ tn_tensor tn_argsort(tn_tensor t, int axis, bool descending) {
     TN_RETURN_IN_FRAME(ranked(cx, t, axis, descending, NULL), t);
 }
 
+/* Floats that need no gradient are sorted as they are, without finding their positions. */
+static tn_tensor sorted(tn_context *cx, tn_tensor t, int axis, bool descending) {
+    if (tn_resolve_axis(&cx->rt, tn_dims_of(t), &axis))
+        return TN_NONE;
+    if (tn_is_float(tn_array_of(t)->dtype) && !tn_would_record(cx, &t, 1) &&
+        tn_dims_of(t)->dims[axis] <= TN_LONGEST_NETWORK)
+        return tn_run_op(cx, &sort_op, &t, 1,
+                         &(order_attributes){.axis = axis, .descending = descending}, 0);
+    return tn_take_along_axis(t, ranked(cx, t, axis, descending, NULL), axis);
+}
+
 tn_tensor tn_sort(tn_tensor t, int axis, bool descending) {
-    TN_RETURN_IN_FRAME(tn_take_along_axis(t, ranked(cx, t, axis, descending, NULL), axis), t);
+    TN_RETURN_IN_FRAME(sorted(cx, t, axis, descending), t);
 }
 
 tn_status tn_top_k(tn_tensor t, int64_t k, int axis, bool largest, tn_tensor *values,

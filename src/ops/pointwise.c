@@ -4,32 +4,25 @@
 /* The gradient of one operand, or TN_NONE for zero. */
 typedef tn_tensor slope_rule(const tn_call *call, tn_tensor g, size_t operand);
 
-#define CASES_FLAT
-#define CASES_D1(reads, first) \
-    case 0:                    \
-        return first;
-#define CASES_D2(reads, first, ...) CASES_D1(reads, first) CASES_AT_1(__VA_ARGS__)
-#define CASES_AT_1(reads, second) \
-    case 1:                       \
-        return second;
-#define CASES_D3(reads, first, reads_too, second, reads_also, third) \
-    CASES_D2(reads, first, reads_too, second)                        \
-    case 2:                                                          \
-        return third;
-#define CASES_ADJOINT1 CASES_D1
-#define CASES_ADJOINT2 CASES_D2
+#define SLOPE_FLAT TN_NONE
+#define SLOPE_D1(reads, first) first
+#define SLOPE_D2(reads, first, reads_too, second) operand == 0 ? first : second
+#define SLOPE_D3(reads, first, reads_too, second, reads_also, third) \
+    operand == 0 ? first : operand == 1 ? second : third
+#define SLOPE_ADJOINT1 SLOPE_D1
+#define SLOPE_ADJOINT2 SLOPE_D2
 
 #define UNUSED __attribute__((unused))
-#define FUNCTION(id, name, form, typing, floats, integers, complexes, derivative)          \
-    static tn_tensor slope_##id(const tn_call *call, UNUSED tn_tensor g, size_t operand) { \
-        UNUSED tn_context *cx = call->cx;                                                  \
-        UNUSED const tn_tensor a = call->inputs[0];                                        \
-        UNUSED const tn_tensor b = call->inputs[TN_OPERANDS_##form > 1 ? 1 : 0];           \
-        UNUSED const tn_tensor c = call->inputs[TN_OPERANDS_##form > 2 ? 2 : 0];           \
-        UNUSED const tn_tensor y = call->output;                                           \
-        UNUSED const double alpha = ((const tn_stage *)call->attributes)->alpha;           \
-        UNUSED const double beta = ((const tn_stage *)call->attributes)->beta;             \
-        switch (operand) { CASES_##derivative default : return TN_NONE; }                  \
+#define FUNCTION(id, name, form, typing, floats, integers, complexes, derivative)                 \
+    static tn_tensor slope_##id(const tn_call *call, UNUSED tn_tensor g, UNUSED size_t operand) { \
+        UNUSED tn_context *cx = call->cx;                                                         \
+        UNUSED const tn_tensor a = call->inputs[0];                                               \
+        UNUSED const tn_tensor b = call->inputs[TN_OPERANDS_##form > 1 ? 1 : 0];                  \
+        UNUSED const tn_tensor c = call->inputs[TN_OPERANDS_##form > 2 ? 2 : 0];                  \
+        UNUSED const tn_tensor y = call->output;                                                  \
+        UNUSED const double alpha = ((const tn_stage *)call->attributes)->alpha;                  \
+        UNUSED const double beta = ((const tn_stage *)call->attributes)->beta;                    \
+        return SLOPE_##derivative;                                                                \
     }
 #include "kernels/functions.h"
 
@@ -134,6 +127,7 @@ static TN_COLD tn_tensor run_promoted(tn_context *cx, const tn_stage *stage,
 
 tn_tensor tn_pointwise(tn_context *cx, const tn_step *step, const tn_tensor *operands) {
     tn_stage stage;
+    stage.operands = 0;
     if (cx->rt.status || tn_plan_function(cx, &stage, step, operands))
         return tn_failed(cx);
     for (int i = 0; i < stage.operands; i++)

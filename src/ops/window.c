@@ -84,12 +84,12 @@ static tn_tensor slice(tn_context *cx, tn_tensor t, int axis, int64_t start, int
     if (step == 0)
         return tn_refuse(cx, TN_ERROR_ARGUMENT, "the step is 0");
     int64_t length = tn_dims_of(t)->dims[axis];
-    step = tn_lesser(tn_larger(step, -length - 1), length + 1);
+    step = step == INT64_MIN ? -INT64_MAX : step;
     start = clamp_bound(start, length, step);
     stop = stop == TN_END && step < 0 ? -1 : clamp_bound(stop, length, step);
     int64_t distance = step < 0 ? start - stop : stop - start;
     return slice_axis(cx, t, axis, start,
-                      distance > 0 ? tn_divide_up(distance, tn_magnitude(step)) : 0, step);
+                      distance > 0 ? (distance - 1) / tn_magnitude(step) + 1 : 0, step);
 }
 
 tn_tensor tn_slice(tn_tensor t, int axis, int64_t start, int64_t stop, int64_t step) {

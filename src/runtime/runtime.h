@@ -25,6 +25,9 @@ TN_COLD tn_status tn_raise_list(tn_runtime *rt, tn_status status, const char *fo
 TN_COLD tn_status tn_raise(tn_runtime *rt, tn_status status, const char *format, ...)
     TN_PRINTF(3, 4);
 
+/* tn_raise for a check that answers with a bool. */
+#define TN_DENY(...) (tn_raise(__VA_ARGS__), false)
+
 TN_COLD void tn_raise_no_memory(tn_runtime *rt, size_t size);
 
 /* A heap block, or NULL after raising the error. */

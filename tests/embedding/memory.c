@@ -62,7 +62,7 @@ static void lift_limit(tn_context *context) {
 }
 
 TEST(each_call_to_the_allocator_may_fail) {
-    assert_false(train_through_failure(cx, NULL, expected));
+    assert_false(train_through_failure(cx, lift_limit, expected));
     tn_allocator allocator = logging_allocator(&failing);
     for (size_t call = 1; call <= allocations.calls; call++) {
         failing = (allocator_log){.fail_from = call};
@@ -80,7 +80,7 @@ TEST(each_call_to_the_allocator_may_fail) {
 /* Most blocks come from the arena, which calls the allocator once for many. Filling it to every
  * level beforehand moves that call to each of them in turn. */
 TEST(so_may_each_block_of_the_arena) {
-    assert_false(train_through_failure(cx, NULL, expected));
+    assert_false(train_through_failure(cx, lift_limit, expected));
     tn_allocator allocator = logging_allocator(&failing);
     int failures = 0;
     for (size_t limit = 8192; limit < tn_memory_usage(cx).reserved; limit += 4096) {
@@ -113,8 +113,8 @@ TEST(a_context_runs_inside_a_buffer_and_reuses_all_of_it) {
     tn_ones(context, TN_U8, TN_SHAPE(size));
     assert_int_equal(tn_error(context), TN_ERROR_MEMORY);
     tn_error_clear(context);
-    assert_false(train_through_failure(cx, NULL, expected));
-    assert_false(train_through_failure(context, NULL, found));
+    assert_false(train_through_failure(cx, lift_limit, expected));
+    assert_false(train_through_failure(context, lift_limit, found));
     assert_memory_equal(found, expected, sizeof found);
     assert_int_equal(tn_reserve(context, 1), TN_ERROR_MEMORY);
     tn_context_free(context);
@@ -126,7 +126,7 @@ TEST(after_reserving_the_allocator_is_left_alone) {
     assert_int_equal(tn_reserve(cx, 1 << 20), TN_OK);
     allocator_log before = allocations;
     tn_free(earlier);
-    assert_false(train_through_failure(cx, NULL, found));
+    assert_false(train_through_failure(cx, lift_limit, found));
     tn_ones(cx, TN_U8, TN_SHAPE(2 << 20));
     assert_error(TN_ERROR_MEMORY, "tn_ones");
     assert_true(allocations.calls == before.calls && allocations.live_bytes == before.live_bytes);

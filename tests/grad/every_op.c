@@ -31,7 +31,7 @@ static tn_tensor in_domain(int domain, tn_dtype dtype) {
 
 /* Returns whether the function has an inexact, finite result on these dtypes and this domain. */
 static bool check_row(const table_row *row, int domain, tn_dtype first, tn_dtype rest) {
-    tn_tensor x[MOST_INPUTS];
+    tn_tensor x[MOST_INPUTS] = {{0}};
     for (size_t i = 0; i < row->operands; i++)
         x[i] = in_domain(domain, i + 1 == row->operands ? first : rest);
     if (row->step.function == TN_FN_WHERE)
@@ -194,7 +194,7 @@ TEST(every_other_op) {
     } ops[] = {OTHER_OPS(ROW)};
     for (size_t i = 0; i < LENGTH(ops); i++) {
         for (int layout = 0; layout < LAYOUTS; layout++) {
-            tn_tensor x[MOST_INPUTS];
+            tn_tensor x[MOST_INPUTS] = {{0}};
             for (size_t j = 0; j < ops[i].s.count; j++)
                 x[j] =
                     tn_affine(random_tensor(ops[i].takes_complex && layout % 2 ? TN_C128 : TN_F64,
@@ -246,7 +246,7 @@ static tn_tensor random_graph(const void *user, const tn_tensor *x) {
 
 TEST(random_graphs_with_fan_out) {
     for (uint64_t seed = 0; seed < 40; seed++) {
-        tn_tensor x[MOST_INPUTS];
+        tn_tensor x[MOST_INPUTS] = {{0}};
         for (size_t j = 0; j < MOST_INPUTS; j++)
             x[j] = tn_affine(random_tensor(TN_F64, TN_SHAPE(2, 2)), 0.5, 0);
         check_all_orders(&(subject){"a random graph", random_graph, &seed, MOST_INPUTS}, x,

@@ -24,7 +24,7 @@ static tn_tensor inner_product(tn_tensor a, tn_tensor b) {
 /* The square gives even a linear op higher derivatives that pass through its rule. */
 static tn_tensor next_order(const subject *s, tn_tensor y, const tn_tensor *x) {
     tn_tensor scalar = inner_product(weights_like(y), tn_add(y, tn_affine(tn_square(y), 0.125, 0)));
-    tn_tensor parts[MOST_INPUTS];
+    tn_tensor parts[MOST_INPUTS] = {{0}};
     size_t count = 0;
     for (size_t i = 0; i < s->count; i++)
         if (!is_exact(x[i]))
@@ -33,7 +33,7 @@ static tn_tensor next_order(const subject *s, tn_tensor y, const tn_tensor *x) {
 }
 
 static tn_tensor evaluate(const derived *d, const tn_tensor *x) {
-    tn_tensor views[MOST_INPUTS];
+    tn_tensor views[MOST_INPUTS] = {{0}};
     for (size_t i = 0; i < d->s->count; i++)
         views[i] = with_layout(x[i], (d->layout + (int)i) % LAYOUTS);
     tn_tensor y = d->s->function(d->s->user, views);
@@ -65,9 +65,9 @@ static size_t track_all(const subject *s, const tn_tensor *inputs, tn_tensor *x,
 /* <u, J v> must equal <J^T u, v>, for all inputs together and each alone, recorded or not. */
 static void check_modes_agree(const derived *d, const tn_tensor *inputs) {
     tn_tensor x[MOST_INPUTS] = {{0}};
-    tn_tensor tracked[MOST_INPUTS];
-    tn_tensor v[MOST_INPUTS];
-    tn_tensor back[MOST_INPUTS];
+    tn_tensor tracked[MOST_INPUTS] = {{0}};
+    tn_tensor v[MOST_INPUTS] = {{0}};
+    tn_tensor back[MOST_INPUTS] = {{0}};
     size_t count = track_all(d->s, inputs, x, tracked);
     tn_tensor y = evaluate(d, x);
     tn_tensor u = random_tensor(tn_dtype_of(y), tn_shape_of(y));
@@ -94,7 +94,7 @@ static void check_modes_agree(const derived *d, const tn_tensor *inputs) {
 static void gradients_of(const derived *d, const tn_tensor *inputs, tn_tensor *gradients,
                          tn_dtype weight_dtype) {
     tn_tensor x[MOST_INPUTS] = {{0}};
-    tn_tensor tracked[MOST_INPUTS];
+    tn_tensor tracked[MOST_INPUTS] = {{0}};
     size_t count = track_all(d->s, inputs, x, tracked);
     tn_tensor y = evaluate(d, x);
     tn_tensor u = tn_cast(weights_like(tn_cast(y, TN_F64)), weight_dtype);
@@ -104,10 +104,10 @@ static void gradients_of(const derived *d, const tn_tensor *inputs, tn_tensor *g
 /* A narrow dtype's gradients have that dtype, and are near those of the same values held wide. */
 static void check_narrow(const derived *d, const tn_tensor *inputs, tn_dtype dtype,
                          double tolerance) {
-    tn_tensor narrow[MOST_INPUTS];
-    tn_tensor wide[MOST_INPUTS];
-    tn_tensor found[MOST_INPUTS];
-    tn_tensor expected[MOST_INPUTS];
+    tn_tensor narrow[MOST_INPUTS] = {{0}};
+    tn_tensor wide[MOST_INPUTS] = {{0}};
+    tn_tensor found[MOST_INPUTS] = {{0}};
+    tn_tensor expected[MOST_INPUTS] = {{0}};
     for (size_t i = 0; i < d->s->count; i++) {
         tn_dtype given = tn_dtype_of(inputs[i]);
         narrow[i] =

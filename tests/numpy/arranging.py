@@ -7,7 +7,7 @@ import numpy as np
 from binding import DTYPES, NUMPY, Refusal, Tensor, axes, tensors
 from oracle import EXACT, INTEGERS, Case, cast, promote, unit, widened
 
-END = 2 ** 63 - 1
+END = 2**63 - 1
 
 
 class Arranging(Case):
@@ -23,7 +23,11 @@ class Arranging(Case):
             start, stop = (int(i) for i in self.rng.integers(-length - 3, length + 3, 2))
             stop, step = self.choose((stop, None)), self.choose((1, 2, 7, -1, -3, END, -END - 1))
             expected = np.take(x.values, np.array(range(length)[start:stop:step], int), axis)
-            self.check(self.tn.slice(x, axis, start, END if stop is None else stop, step), x.dtype, expected)
+            self.check(
+                self.tn.slice(x, axis, start, END if stop is None else stop, step),
+                x.dtype,
+                expected,
+            )
             if -length <= start < length:
                 self.check(self.tn.select(x, axis, start), x.dtype, np.take(x.values, start, axis))
             else:
@@ -50,8 +54,15 @@ class Arranging(Case):
     def test_reshape_is_a_view_exactly_when_numpy_makes_one(self):
         for _ in self.rounds(400):
             factors = self.rng.permutation([2, 2, 3, 1, 5, 1])
-            old, new = ([int(np.prod(part)) for part in np.split(order, np.sort(self.rng.integers(0, 7, self.rng.integers(4))))]
-                        for order in (factors, self.choose((factors, factors, factors[::-1]))))
+            old, new = (
+                [
+                    int(np.prod(part))
+                    for part in np.split(
+                        order, np.sort(self.rng.integers(0, 7, self.rng.integers(4)))
+                    )
+                ]
+                for order in (factors, self.choose((factors, factors, factors[::-1])))
+            )
             x = self.wrap("i16", np.arange(60).reshape(old), False)
             result = self.tn.reshape(x, [-1] + new[1:])
             self.check(result, "i16", x.values.reshape(new))
@@ -65,14 +76,16 @@ class Arranging(Case):
     def test_broadcasting(self):
         for x, _ in self.cases(200, 0):
             shape = x.values.shape
-            small = [self.choose((1, n)) for n in shape[self.rng.integers(len(shape) + 1):]]
+            small = [self.choose((1, n)) for n in shape[self.rng.integers(len(shape) + 1) :]]
             y = self.operand(self.choose(DTYPES), tuple(small))
             for function in (self.tn.broadcast_to, self.tn.expand):
                 self.check(function(y, shape), y.dtype, np.broadcast_to(y.values, shape))
             x = self.operand(x.dtype, tuple(self.choose((1, n)) for n in shape))
             wide = Tensor(), Tensor()
             self.tn.broadcast_with(x, y, *map(ctypes.byref, wide))
-            for result, source, expected in zip(wide, (x, y), np.broadcast_arrays(x.values, y.values)):
+            for result, source, expected in zip(
+                wide, (x, y), np.broadcast_arrays(x.values, y.values)
+            ):
                 self.check(result, source.dtype, expected)
 
     def indices(self, length, shape):
@@ -85,14 +98,18 @@ class Arranging(Case):
         values = self.operand(x.dtype, x.values[key].shape, x.dtype in EXACT)
         expected = x.values.copy() if x.dtype in EXACT else widened(x.values)
         np.add.at(expected, key, values.values)
-        allowed = None if x.dtype in EXACT else unit(np.abs(expected), x.dtype) + 8 * unit(
-            np.abs(expected) + 20.0, "f32" if "f16" in x.dtype else x.dtype)
+        allowed = (
+            None
+            if x.dtype in EXACT
+            else unit(np.abs(expected), x.dtype)
+            + 8 * unit(np.abs(expected) + 20.0, "f32" if "f16" in x.dtype else x.dtype)
+        )
         self.check(function(x, indices, values, axis), x.dtype, expected, allowed)
 
     def test_take_and_index_add(self):
         for x, axis in self.cases(200):
             length = x.values.shape[axis]
-            shape = self.choose([(), (5,), (0,), (2, 3)][:3 if x.values.ndim == 8 else 4])
+            shape = self.choose([(), (5,), (0,), (2, 3)][: 3 if x.values.ndim == 8 else 4])
             if length == 0:
                 self.refused("argument", self.tn.take, x, self.wrap("i64", [0]), axis)
                 continue
@@ -114,22 +131,32 @@ class Arranging(Case):
 
     def test_concat_and_stack(self):
         for x, axis in self.cases(150):
-            for name, join in (("concat", np.concatenate), ("stack", np.stack))[:9 - x.values.ndim]:
+            for name, join in (("concat", np.concatenate), ("stack", np.stack))[
+                : 9 - x.values.ndim
+            ]:
                 shape = list(x.values.shape)
                 if name == "concat":
                     shape[axis] = self.choose((0, 1, 6))
-                parts = [x, self.operand(self.choose(DTYPES), tuple(shape)), x][:self.choose((1, 2, 3))]
+                parts = [x, self.operand(self.choose(DTYPES), tuple(shape)), x][
+                    : self.choose((1, 2, 3))
+                ]
                 dtype = functools.reduce(promote, [part.dtype for part in parts[:2]])
                 arguments = tensors(parts), len(parts), axis
                 if dtype is None:
                     self.refused("dtype", getattr(self.tn, name), *arguments)
                 else:
-                    self.check(getattr(self.tn, name)(*arguments), dtype, join([cast(part.values, dtype) for part in parts], axis))
+                    self.check(
+                        getattr(self.tn, name)(*arguments),
+                        dtype,
+                        join([cast(part.values, dtype) for part in parts], axis),
+                    )
 
     def test_pad_and_triangles(self):
         for x, _ in self.cases(100, 2):
             before, after = self.rng.integers(0, 3 if x.values.ndim < 5 else 2, (2, x.values.ndim))
-            expected = np.pad(x.values, list(zip(before, after)), constant_values=NUMPY[x.dtype].type(7))
+            expected = np.pad(
+                x.values, list(zip(before, after)), constant_values=NUMPY[x.dtype].type(7)
+            )
             self.check(self.tn.pad(x, before, after, 7), x.dtype, expected)
             diagonal = self.choose((0, 1, -2, 100, -100))
             self.check(self.tn.tril(x, diagonal), x.dtype, np.tril(x.values, diagonal))

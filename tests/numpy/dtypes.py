@@ -21,7 +21,12 @@ class Dtypes(Case):
 
     def compare_casts(self, x):
         for target in DTYPES:
-            self.check(self.tn.cast(x, target), target, cast(x.values, target), label=f"{x.dtype} to {target}")
+            self.check(
+                self.tn.cast(x, target),
+                target,
+                cast(x.values, target),
+                label=f"{x.dtype} to {target}",
+            )
 
     def test_every_cast(self):
         for _ in self.rounds(4):
@@ -43,15 +48,21 @@ class Dtypes(Case):
                 near = np.concatenate([(odd << shifts) + offset for offset in (-1, 0, 1)])
                 self.compare_casts(self.wrap("i64", np.concatenate([near, -near]), False))
                 self.compare_casts(self.wrap("u64", near.astype("u8") * np.uint64(2), False))
-                self.compare_casts(self.wrap("i32", near[near < 2 ** 31], False))
+                self.compare_casts(self.wrap("i32", near[near < 2**31], False))
                 for source, lowest in (("f32", -50), ("f64", -50), ("f64", -170)):
-                    ties = cast(np.ldexp(odd * 1.0, self.rng.integers(lowest, 10, odd.size)), source)
+                    ties = cast(
+                        np.ldexp(odd * 1.0, self.rng.integers(lowest, 10, odd.size)), source
+                    )
                     around = [np.nextafter(ties, NUMPY[source].type(to)) for to in (0, np.inf)]
                     self.compare_casts(self.wrap(source, np.concatenate([ties, *around]), False))
             limits = np.ldexp(1.0, [7, 8, 15, 16, 31, 32, 63, 64])
-            edges = np.concatenate([limits, limits - 1, limits - 0.5, np.nextafter(limits, 0), [65519.9, 65520]])
+            edges = np.concatenate(
+                [limits, limits - 1, limits - 0.5, np.nextafter(limits, 0), [65519.9, 65520]]
+            )
             for source in ("f32", "f64"):
-                self.compare_casts(self.wrap(source, np.concatenate([edges, -edges, -edges - 1]), False))
+                self.compare_casts(
+                    self.wrap(source, np.concatenate([edges, -edges, -edges - 1]), False)
+                )
 
     def test_creation(self):
         tn = self.tn
@@ -70,7 +81,11 @@ class Dtypes(Case):
                 self.check(tn.arange(dtype, *bounds), dtype, np.arange(*map(float, bounds)))
             for bounds in ((0, 1, 5), (100, 0.3, 777), (2, 9, 1), (2, 9, 0), (-7.5, 3, 9)):
                 expected = np.linspace(*bounds)
-                self.check(tn.linspace(dtype, *bounds), dtype, np.floor(expected) if dtype in INTEGERS else expected)
+                self.check(
+                    tn.linspace(dtype, *bounds),
+                    dtype,
+                    np.floor(expected) if dtype in INTEGERS else expected,
+                )
 
     def test_uniform_draws_stay_in_range_in_every_dtype(self):
         for dtype in FLOATS:

@@ -17,15 +17,19 @@ class Elementwise(Case):
         if dtypes is None:
             return self.refused("dtype", function, *arguments)
         last = operands[-1].values
-        if dtypes[0] in EXACT and (name in ("floor_divide", "remainder") and np.any(last == 0)
-                                   or name == "pow" and np.any(last < 0)):
+        if dtypes[0] in EXACT and (
+            name in ("floor_divide", "remainder")
+            and np.any(last == 0)
+            or name == "pow"
+            and np.any(last < 0)
+        ):
             return self.refused("argument", function, *arguments)
         expected, allowed = evaluate(name, [x.values for x in operands], *dtypes)
         label = f"{name} of {[x.dtype for x in operands]}"
         return self.check(function(*arguments), dtypes[1], expected, allowed, label)
 
     def operands(self, name, dtype, shape):
-        dtypes = [dtype, self.choose([dtype, self.choose(DTYPES)])][:operand_count(name)]
+        dtypes = [dtype, self.choose([dtype, self.choose(DTYPES)])][: operand_count(name)]
         # Complex arithmetic on infinities differs between libraries, so only tests meet them.
         special = name in TESTS or not set(dtypes) & set(COMPLEXES)
         operands = [self.operand(d, shape, special) for d in dtypes]
@@ -47,13 +51,23 @@ class Elementwise(Case):
                 digits, lowest, highest = FORMATS[dtype]
                 edge = highest * np.log(2)
                 for name in BOUNDS:
-                    sizes = np.concatenate([
-                        2 ** self.rng.uniform(lowest - digits, highest, 1500),
-                        2 ** self.rng.uniform(-8, 7, 4000), 1 + self.rng.normal(0, 0.01, 500),
-                        edge + self.rng.normal(0, 0.5, 300), [709.7827125, 1e308, 2e38]])
+                    sizes = np.concatenate(
+                        [
+                            2 ** self.rng.uniform(lowest - digits, highest, 1500),
+                            2 ** self.rng.uniform(-8, 7, 4000),
+                            1 + self.rng.normal(0, 0.01, 500),
+                            edge + self.rng.normal(0, 0.5, 300),
+                            [709.7827125, 1e308, 2e38],
+                        ]
+                    )
                     values = np.concatenate([sizes, -sizes])
-                    self.compare(name, [self.wrap(dtype, self.rng.permutation(values), False)
-                                        for _ in range(operand_count(name))])
+                    self.compare(
+                        name,
+                        [
+                            self.wrap(dtype, self.rng.permutation(values), False)
+                            for _ in range(operand_count(name))
+                        ],
+                    )
 
     def test_large_arrays_which_threads_share(self):
         for _ in self.rounds(4):
@@ -92,9 +106,15 @@ class Elementwise(Case):
             for _ in range(2):
                 start, step = self.rng.integers(2), self.choose((1, -1))
                 view = self.tn.slice(handle(base), 0, start, start + size, 1)
-                view = self.tn.slice(self.tn.slice(view, 1, 0, size, 1), 1, (step - 1) // 2, 2 ** 63 - 1, step)
-                mirror = expected[start:start + size, :size][:, ::step]
-                views.append((self.tn.transpose(view, 0, 1), mirror.T) if self.rng.random() < 0.5 else (view, mirror))
+                view = self.tn.slice(
+                    self.tn.slice(view, 1, 0, size, 1), 1, (step - 1) // 2, 2**63 - 1, step
+                )
+                mirror = expected[start : start + size, :size][:, ::step]
+                views.append(
+                    (self.tn.transpose(view, 0, 1), mirror.T)
+                    if self.rng.random() < 0.5
+                    else (view, mirror)
+                )
             self.tn.update(views[0][0], FUNCTIONS.index("sub"), views[1][0])
             views[0][1][...] = views[0][1] - views[1][1]
             self.check(base, "f32", expected)

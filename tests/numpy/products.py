@@ -40,16 +40,23 @@ class Products(Case):
             if np.prod(np.maximum(sizes, 1)) > 3e6:
                 continue
             shared = self.choose(((), (1,) * len(batch), (1,)))
-            left, right = self.choose(((batch, batch), (batch, shared), (batch, shared), (shared, batch)))
+            left, right = self.choose(
+                ((batch, batch), (batch, shared), (batch, shared), (shared, batch))
+            )
             first = self.choose(["f32", "f32", "f64", self.choose(DTYPES)])
             second = self.choose([first] * 4 + [self.choose(DTYPES)])
             dtype = promote(first, second)
             if dtype:
-                yield (self.operand(first, (*left, sizes[0], sizes[1]), dtype in EXACT),
-                       self.operand(second, (*right, sizes[1], sizes[2]), dtype in EXACT), dtype)
+                yield (
+                    self.operand(first, (*left, sizes[0], sizes[1]), dtype in EXACT),
+                    self.operand(second, (*right, sizes[1], sizes[2]), dtype in EXACT),
+                    dtype,
+                )
 
     def slack(self, expected, scale, dtype):
-        return unit(np.abs(expected), dtype) + self.units * unit(scale, "f32" if "f16" in dtype else dtype)
+        return unit(np.abs(expected), dtype) + self.units * unit(
+            scale, "f32" if "f16" in dtype else dtype
+        )
 
     def operand(self, dtype, shape, special=True):
         """Rounding errors mostly cancel, but those of equal terms pile up, by half a unit each."""
@@ -66,15 +73,25 @@ class Products(Case):
     def test_matmul_and_addmm(self):
         for a, b, dtype in self.problems(110):
             exact = dtype in EXACT
-            x, y = (cast(v.values, dtype).astype("i8") if exact else widened(cast(v.values, dtype)) for v in (a, b))
+            x, y = (
+                cast(v.values, dtype).astype("i8") if exact else widened(cast(v.values, dtype))
+                for v in (a, b)
+            )
             product, scale = x @ y, np.abs(x).astype(float) @ np.abs(y).astype(float)
             c = self.operand(dtype, product.shape, exact)
             alpha, beta = self.choose(((1, 1), (3, 2), (2, 0), (0, 1)))
             z = c.values.astype("i8") if exact else widened(c.values)
             whole = alpha * product + beta * z
-            slacks = [None] * 2 if exact else [self.slack(product, scale, dtype), self.slack(whole, 3 * scale + 2 * np.abs(z), dtype)]
+            slacks = (
+                [None] * 2
+                if exact
+                else [
+                    self.slack(product, scale, dtype),
+                    self.slack(whole, 3 * scale + 2 * np.abs(z), dtype),
+                ]
+            )
             for route in self.routes():
-                label = f"{a.dtype} {a.view.shape} {a.view.strides} by {b.dtype} {b.view.shape} {b.view.strides}, {route}"
+                label = [(v.dtype, v.view.shape, v.view.strides) for v in (a, b)], route
                 self.check(self.tn.matmul(a, b), dtype, product, slacks[0], label)
                 self.check(self.tn.addmm(c, a, b, beta, alpha), dtype, whole, slacks[1], label)
 
@@ -91,25 +108,55 @@ class Products(Case):
             x, y = widened(a.values), widened(b.values)
             g = self.operand(dtype, (x[..., :0] @ y[..., :0, :]).shape, False)
             z = widened(g.values)
-            expected = [(summed_to(left @ right, shape), summed_to(np.abs(left).astype(float) @ np.abs(right).astype(float), shape))
-                        for left, right, shape in ((z, adjoint(y), x.shape), (adjoint(x), z, y.shape))]
+            expected = [
+                (
+                    summed_to(left @ right, shape),
+                    summed_to(np.abs(left).astype(float) @ np.abs(right).astype(float), shape),
+                )
+                for left, right, shape in ((z, adjoint(y), x.shape), (adjoint(x), z, y.shape))
+            ]
             inputs = [self.tracked(a), self.tracked(b)]
             for route in self.routes():
                 results = (Tensor * 2)()
-                self.tn.vjp(ctypes.byref(self.tn.matmul(*inputs)), ctypes.byref(g.handle), 1, tensors(inputs), 2, results)
+                self.tn.vjp(
+                    ctypes.byref(self.tn.matmul(*inputs)),
+                    ctypes.byref(g.handle),
+                    1,
+                    tensors(inputs),
+                    2,
+                    results,
+                )
                 for result, (values, scale) in zip(results, expected):
-                    self.check(result, dtype, values, self.slack(values, scale, dtype), f"{x.shape} by {y.shape}, {route}")
+                    self.check(
+                        result,
+                        dtype,
+                        values,
+                        self.slack(values, scale, dtype),
+                        f"{x.shape} by {y.shape}, {route}",
+                    )
 
     def test_vectors(self):
         for _ in self.rounds(60):
             length, other = self.choose(SIZES + LONG_SIZES), self.choose(SIZES + LONG_SIZES[:3])
             batch = self.choose(BATCHES[:5])
-            shapes = self.choose((((length,), (length,)), ((length,), (*batch, length, other)), ((*batch, other, length), (length,))))
+            shapes = self.choose(
+                (
+                    ((length,), (length,)),
+                    ((length,), (*batch, length, other)),
+                    ((*batch, other, length), (length,)),
+                )
+            )
             dtype = self.choose(("f32", "f64"))
             a, b = (self.operand(dtype, shape, False) for shape in shapes)
             expected = widened(a.values) @ widened(b.values)
             for route in self.routes():
-                self.check(self.tn.matmul(a, b), dtype, expected, self.slack(expected, np.abs(a.values) @ np.abs(b.values), dtype), route)
+                self.check(
+                    self.tn.matmul(a, b),
+                    dtype,
+                    expected,
+                    self.slack(expected, np.abs(a.values) @ np.abs(b.values), dtype),
+                    route,
+                )
 
     def test_linear_and_its_activations(self):
         for a, b, dtype in self.problems(130):
@@ -122,19 +169,30 @@ class Products(Case):
                 expected, allowed = (x @ y.T + z).astype(NUMPY[dtype]), None
             else:
                 expected = widened(x) @ widened(y).T + widened(z)
-                allowed = self.slack(expected, np.abs(x).astype(float) @ np.abs(y).T + np.abs(z), dtype)
+                allowed = self.slack(
+                    expected, np.abs(x).astype(float) @ np.abs(y).T + np.abs(z), dtype
+                )
             for route in self.routes():
                 plain = self.tn.linear(a, weight, bias)
                 self.check(plain, dtype, expected, allowed, route)
                 name = self.choose(("tanh", "isnan") + ("relu", "relu", "gelu") * (dtype[0] != "c"))
-                self.check(self.tn.linear_activated(a, weight, bias, FUNCTIONS.index(name)), *self.tn.fetch(getattr(self.tn, name)(plain)), label=name)
+                self.check(
+                    self.tn.linear_activated(a, weight, bias, FUNCTIONS.index(name)),
+                    *self.tn.fetch(getattr(self.tn, name)(plain)),
+                    label=name,
+                )
 
     def test_products_that_take_several_blocks(self):
         for _ in self.rounds(6):
-            rows, depth, columns = self.choose(((9, 700, 1500), (131, 801, 613), (613, 390, 40), (40, 1100, 900)))
+            rows, depth, columns = self.choose(
+                ((9, 700, 1500), (131, 801, 613), (613, 390, 40), (40, 1100, 900))
+            )
             dtype = self.choose(("f32", "f64"))
             # Small whole numbers make every sum exact.
-            a, b, c = (self.wrap(dtype, self.rng.integers(-8, 9, shape)) for shape in ((rows, depth), (depth, columns), (rows, columns)))
+            a, b, c = (
+                self.wrap(dtype, self.rng.integers(-8, 9, shape))
+                for shape in ((rows, depth), (depth, columns), (rows, columns))
+            )
             expected = 2 * (a.values.astype(float) @ b.values.astype(float)) - c.values
             for backend in range(3):
                 self.tn.set_backend(backend)

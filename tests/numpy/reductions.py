@@ -36,7 +36,10 @@ class Reductions(Case):
                 values = np.where(np.isfinite(values) & (np.abs(values) > 1e4), 1, values)
             x = self.wrap(dtype, values)
             rank = len(shape)
-            some = tuple(int(a) - rank * self.choose((0, 1)) for a in self.rng.permutation(rank)[:self.rng.integers(rank + 1)])
+            some = tuple(
+                int(a) - rank * self.choose((0, 1))
+                for a in self.rng.permutation(rank)[: self.rng.integers(rank + 1)]
+            )
             which, keepdims = self.choose((None, some, some)), self.choose((False, True))
             yield x, axes(which, keepdims), {"axis": which, "keepdims": keepdims}
 
@@ -49,22 +52,33 @@ class Reductions(Case):
                     self.check(result, dtype, np.sum(x.values, dtype=NUMPY[dtype], **options))
                     continue
                 expected, scale = (getattr(np, name)(v, **options) for v in (wide, np.abs(wide)))
-                self.check(result, dtype, expected, slack(expected, scale, dtype, 12), (name, x.dtype))
+                self.check(
+                    result, dtype, expected, slack(expected, scale, dtype, 12), (name, x.dtype)
+                )
 
     def test_prod(self):
         for x, along, options in self.cases(150):
             if x.dtype in EXACT:
                 dtype = total(x.dtype)
-                self.check(self.tn.prod(x, along), dtype, np.prod(x.values, dtype=NUMPY[dtype], **options))
+                self.check(
+                    self.tn.prod(x, along), dtype, np.prod(x.values, dtype=NUMPY[dtype], **options)
+                )
             elif x.values.size < 3000:
                 x = self.wrap(x.dtype, 1 + x.values / 1000)
                 expected = np.prod(widened(x.values), **options)
-                self.check(self.tn.prod(x, along), x.dtype, expected, slack(expected, np.abs(expected), x.dtype, x.values.size))
+                self.check(
+                    self.tn.prod(x, along),
+                    x.dtype,
+                    expected,
+                    slack(expected, np.abs(expected), x.dtype, x.values.size),
+                )
 
     def test_extremes_and_truth(self):
         for x, along, options in self.cases(250):
             for name in ("any", "all"):
-                self.check(getattr(self.tn, name)(x, along), "bool", getattr(np, name)(x.values, **options))
+                self.check(
+                    getattr(self.tn, name)(x, along), "bool", getattr(np, name)(x.values, **options)
+                )
             for name in ("max", "min"):
                 if x.dtype in COMPLEXES:
                     self.refused("dtype", getattr(self.tn, name), x, along)
@@ -80,17 +94,28 @@ class Reductions(Case):
         for x, along, options in self.cases(200):
             dtype = PART.get(x.dtype, inexact(x.dtype))
             wide = widened(x.values)
-            if x.dtype in ("i64", "u64") and np.any(np.abs(wide) > 2 ** 53):
+            if x.dtype in ("i64", "u64") and np.any(np.abs(wide) > 2**53):
                 continue
             correction = self.choose((0, 1))
             size = np.sqrt(np.mean(np.abs(wide) ** 2, **options))
             for name, power in (("var", 2), ("std", 1)):
                 expected = getattr(np, name)(wide, ddof=correction, **options)
-                allowed = slack(expected, expected, dtype, 16) + (16 * unit(size, working(dtype))) ** power
-                self.check(getattr(self.tn, name)(x, along, correction), dtype, expected, allowed, name)
+                allowed = (
+                    slack(expected, expected, dtype, 16)
+                    + (16 * unit(size, working(dtype))) ** power
+                )
+                self.check(
+                    getattr(self.tn, name)(x, along, correction), dtype, expected, allowed, name
+                )
             if x.dtype not in COMPLEXES:
                 expected = log_sum_exp(wide, **options)
-                self.check(self.tn.logsumexp(x, along), dtype, expected, slack(expected, 1 + np.abs(expected), dtype, 12), "logsumexp")
+                self.check(
+                    self.tn.logsumexp(x, along),
+                    dtype,
+                    expected,
+                    slack(expected, 1 + np.abs(expected), dtype, 12),
+                    "logsumexp",
+                )
 
     def lines(self, count):
         for x, _, _ in self.cases(count, 1):
@@ -104,7 +129,9 @@ class Reductions(Case):
                 continue
             expected = np.cumsum(widened(x.values), axis)
             drift = x.values.shape[axis] * unit(np.cumsum(np.abs(widened(x.values)), axis), "f64")
-            self.check(self.tn.cumsum(x, axis), dtype, expected, unit(np.abs(expected), dtype) + drift)
+            self.check(
+                self.tn.cumsum(x, axis), dtype, expected, unit(np.abs(expected), dtype) + drift
+            )
 
     def test_softmax(self):
         for x, axis in self.lines(200):
@@ -115,9 +142,21 @@ class Reductions(Case):
             wide = widened(x.values.astype(NUMPY[dtype]))
             shifted = wide - np.max(wide, axis, keepdims=True, initial=-np.inf)
             logs = shifted - np.log(np.sum(np.exp(shifted), axis, keepdims=True))
-            self.check(self.tn.log_softmax(x, axis), dtype, logs, slack(logs, 1 + np.abs(logs), dtype, 8), "log_softmax")
+            self.check(
+                self.tn.log_softmax(x, axis),
+                dtype,
+                logs,
+                slack(logs, 1 + np.abs(logs), dtype, 8),
+                "log_softmax",
+            )
             shares = np.exp(logs)
-            self.check(self.tn.softmax(x, axis), dtype, shares, slack(shares, shares * (2 - logs), dtype, 8), "softmax")
+            self.check(
+                self.tn.softmax(x, axis),
+                dtype,
+                shares,
+                slack(shares, shares * (2 - logs), dtype, 8),
+                "softmax",
+            )
 
     def test_order(self):
         for x, axis in self.lines(200):
@@ -135,7 +174,9 @@ class Reductions(Case):
                 order = np.argsort(np.flip(values, axis) if descending else values, axis, "stable")
                 order = length - 1 - np.flip(order, axis) if descending else order
                 self.check(tn.argsort(x, axis, descending), "i64", order)
-                self.check(tn.sort(x, axis, descending), x.dtype, np.take_along_axis(values, order, axis))
+                self.check(
+                    tn.sort(x, axis, descending), x.dtype, np.take_along_axis(values, order, axis)
+                )
                 k = min(self.choose((0, 1, 5, 70)), length)
                 best, places = Tensor(), Tensor()
                 tn.top_k(x, k, axis, descending, ctypes.byref(best), ctypes.byref(places))
@@ -149,11 +190,18 @@ class Reductions(Case):
             shape = self.shape(1, empty=False)
             axis = min(1, len(shape) - 1)
             x = self.operand(dtype, shape, False)
-            labels = self.wrap("i32", self.rng.integers(0, shape[axis], shape[:axis] + shape[axis + 1:]))
+            labels = self.wrap(
+                "i32", self.rng.integers(0, shape[axis], shape[:axis] + shape[axis + 1 :])
+            )
             wide = widened(x.values)
             logs = wide - log_sum_exp(wide, axis, True)
             expected = -np.mean(np.take_along_axis(logs, np.expand_dims(labels.values, axis), axis))
-            self.check(self.tn.cross_entropy(x, labels), dtype, expected, slack(expected, 1 + expected, dtype, 8))
+            self.check(
+                self.tn.cross_entropy(x, labels),
+                dtype,
+                expected,
+                slack(expected, 1 + expected, dtype, 8),
+            )
 
 
 if __name__ == "__main__":

@@ -22,8 +22,12 @@ class Shape(C.Structure):
 
 
 class Axes(C.Structure):
-    _fields_ = [("count", C.c_int), ("all", C.c_bool), ("keepdims", C.c_bool),
-                ("axes", C.c_int64 * 8)]
+    _fields_ = [
+        ("count", C.c_int),
+        ("all", C.c_bool),
+        ("keepdims", C.c_bool),
+        ("axes", C.c_int64 * 8),
+    ]
 
 
 class Step(C.Structure):
@@ -36,15 +40,32 @@ class Refusal(Exception):
         self.status = status
 
 
-TYPES = {"tn_tensor": Tensor, "tn_scope": Tensor, "tn_shape": Shape, "tn_axes": Axes, "void": None,
-         "double": C.c_double, "bool": C.c_bool, "size_t": C.c_size_t, "int64_t": C.c_int64,
-         "uint64_t": C.c_uint64, "const char *": C.c_char_p}
+TYPES = {
+    "tn_tensor": Tensor,
+    "tn_scope": Tensor,
+    "tn_shape": Shape,
+    "tn_axes": Axes,
+    "void": None,
+    "double": C.c_double,
+    "bool": C.c_bool,
+    "size_t": C.c_size_t,
+    "int64_t": C.c_int64,
+    "uint64_t": C.c_uint64,
+    "const char *": C.c_char_p,
+}
 HEADERS = "".join(path.read_text() for path in sorted((ROOT / "include/tensor").glob("*.h")))
-FUNCTIONS = [name.lower() for name in re.findall(r"TN_FN_(\w+),", re.search(
-    r"typedef enum \{([^}]*)\} tn_function", HEADERS).group(1))]
-PROTOTYPES = {name: (result.strip(), [re.sub(r"\w+$", "", p).strip() for p in parameters.split(",")])
-              for result, name, parameters
-              in re.findall(r"^TN_API ([\w *]+?)tn_(\w+)\(([^)]*)\)", HEADERS, re.M)}
+FUNCTIONS = [
+    name.lower()
+    for name in re.findall(
+        r"TN_FN_(\w+),", re.search(r"typedef enum \{([^}]*)\} tn_function", HEADERS).group(1)
+    )
+]
+PROTOTYPES = {
+    name: (result.strip(), [re.sub(r"\w+$", "", p).strip() for p in parameters.split(",")])
+    for result, name, parameters in re.findall(
+        r"^TN_API ([\w *]+?)tn_(\w+)\(([^)]*)\)", HEADERS, re.M
+    )
+}
 LIBRARY = C.CDLL(os.environ["TENSOR_LIBRARY"])
 
 
@@ -107,6 +128,7 @@ class Context:
                 raw("error_clear")(self.cx)
                 raise Refusal(STATUSES[status], message)
             return result
+
         return call
 
     def levels(self):
@@ -122,7 +144,7 @@ class Context:
         """The dtype and the values."""
         shape = self.shape_of(tensor)
         dtype = DTYPES[self.dtype_of(tensor)]
-        values = np.empty(shape.dims[:shape.rank], "u2" if dtype == "bf16" else NUMPY[dtype])
+        values = np.empty(shape.dims[: shape.rank], "u2" if dtype == "bf16" else NUMPY[dtype])
         self.read(tensor, dtype, values.ctypes.data, values.size)
         if dtype == "bf16":
             values = np.array(values.astype("u4") << np.uint32(16)).view("f4")

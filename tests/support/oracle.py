@@ -8,8 +8,12 @@ np.seterr(all="ignore")
 INTEGERS, FLOATS, COMPLEXES = DTYPES[1:9], DTYPES[9:13], DTYPES[13:]
 EXACT = DTYPES[:9]
 # Significant bits, the exponent of the smallest normal number, and that of the first overflow.
-FORMATS = {"f16": (11, -14, 16), "bf16": (8, -126, 128), "f32": (24, -126, 128),
-           "f64": (53, -1022, 1024)}
+FORMATS = {
+    "f16": (11, -14, 16),
+    "bf16": (8, -126, 128),
+    "f32": (24, -126, 128),
+    "f64": (53, -1022, 1024),
+}
 PART = {"c64": "f32", "c128": "f64"}
 WIDE = np.longdouble
 
@@ -127,8 +131,19 @@ class Case(unittest.TestCase):
             small = rng.integers(max(limits.min, -9), 10, shape).astype(NUMPY[dtype])
             return np.where(rare, extremes, small)
         digits, lowest, highest = FORMATS[dtype]
-        edges = [0.0, -0.0, 1, -1, 0.5, 2.5, np.inf, -np.inf, np.nan, 2.0 ** (lowest - digits + 1),
-                 (2 - 2.0 ** (1 - digits)) * 2.0 ** (highest - 1)]
+        edges = [
+            0.0,
+            -0.0,
+            1,
+            -1,
+            0.5,
+            2.5,
+            np.inf,
+            -np.inf,
+            np.nan,
+            2.0 ** (lowest - digits + 1),
+            (2 - 2.0 ** (1 - digits)) * 2.0 ** (highest - 1),
+        ]
         return np.where(rare, rng.choice(edges, shape), rng.normal(0, 2, shape))
 
     def operand(self, dtype, shape, special=True):

@@ -4,6 +4,8 @@
 
 #if defined(TN_LANE_F32)
 typedef double running_total;
+#elif defined(TN_LANE_C64)
+typedef double _Complex running_total;
 #else
 typedef scalar running_total;
 #endif
@@ -20,21 +22,26 @@ static void cumsum(void *out, const void *in, int64_t pitch, int64_t rows, int64
     }
 }
 
-static void add_at(char *out, int64_t out_step, const char *offsets, int64_t offset_step,
-                   const char *in, int64_t in_step, int64_t count) {
-    if (offset_step == 0 && out_step == SCALAR_BYTES && in_step == SCALAR_BYTES) {
-        scalar *run = (scalar *)(out + *(const int64_t *)offsets);
-        EACH_VECTOR(count,
-                    store_some(run + i,
-                               plus(load_some(run + i, n), load_some((const scalar *)in + i, n)),
-                               n));
-        return;
+static bool add_at(const tn_index_run *given) {
+    const tn_index_run run = *given;
+    if (run.indices.column == 0 && run.whole.column == SCALAR_BYTES &&
+        run.picked.column == SCALAR_BYTES) {
+        scalar *slice = (scalar *)tn_indexed_element(&run, 0);
+        if (slice)
+            EACH_VECTOR(run.count,
+                        store_some(slice + i,
+                                   plus(load_some(slice + i, n),
+                                        load_some((const scalar *)run.picked.data + i, n)),
+                                   n));
+        return slice != NULL;
     }
-    for (int64_t i = 0; i < count; i++) {
-        scalar *target =
-            (scalar *)(out + i * out_step + *(const int64_t *)(offsets + i * offset_step));
-        *target = (scalar)(*target + *(const scalar *)(in + i * in_step));
+    for (int64_t i = 0; i < run.count; i++) {
+        scalar *target = (scalar *)tn_indexed_element(&run, i);
+        if (!target)
+            return false;
+        *target = (scalar)(*target + *(const scalar *)(run.picked.data + i * run.picked.column));
     }
+    return true;
 }
 
 #endif

@@ -1,46 +1,60 @@
-/* The complex lane, on the C library's complex functions. */
+/* The complex lanes. Both use the C library's functions in double precision. */
 #ifndef TN_KERNELS_LANE_COMPLEX_H
 #define TN_KERNELS_LANE_COMPLEX_H
 
 #include <complex.h>
 #include <math.h>
 
+#ifdef TN_LANE_C64
+typedef float _Complex scalar;
+typedef float parameter;
+#define LANE_DTYPE TN_C64
+#else
 typedef double _Complex scalar;
 typedef double parameter;
+#define LANE_DTYPE TN_C128
+#endif
 
 #include "kernels/lane/scalar.h"
 
-#define LANE_DTYPE TN_C128
+#define COMPLEX_LANE
 #define THIS_FAMILY(floats, integers, complexes) complexes
 
+typedef double _Complex wide;
+
 TN_INLINE parameter as_parameter(double value) {
-    return value;
+    return (parameter)value;
 }
 
 /* real + imaginary * I would turn an infinite part into NaN. */
 TN_INLINE scalar pair(double real, double imaginary) {
-    union {
-        double parts[2];
-        scalar value;
-    } both = {{real, imaginary}};
-    return both.value;
+    scalar value = 0;
+    __real__ value = (parameter)real;
+    __imag__ value = (parameter)imaginary;
+    return value;
+}
+
+/* The schoolbook product, as in NumPy. C's own looks for infinities, and so does not vectorise. */
+TN_INLINE scalar times(scalar a, scalar b) {
+    return pair(__real__ a * __real__ b - __imag__ a * __imag__ b,
+                __real__ a * __imag__ b + __imag__ a * __real__ b);
 }
 
 /* The error of exp(exponent * log(base)) grows with the result's logarithm. Small whole powers are
  * multiplied out, which keeps exact cases exact, and the rest get more digits to work with. */
-static inline scalar power(scalar base, scalar exponent) {
+static inline wide power(wide base, wide exponent) {
     double whole = creal(exponent);
     if (base == 0 && whole > 0)
         return 0;
     if (cimag(exponent) != 0 || whole != rint(whole) || fabs(whole) > 8)
-        return (scalar)cpowl(base, exponent);
-    scalar result = whole == 0 ? 1 : base;
+        return (wide)cpowl(base, exponent);
+    wide result = whole == 0 ? 1 : base;
     for (int i = 1; i < (int)fabs(whole); i++)
         result *= base;
     return whole < 0 ? 1 / result : result;
 }
 
-static inline scalar exp_minus_one(scalar a) {
+static inline wide exp_minus_one(wide a) {
     if (!(cabs(a) < 1))
         return cexp(a) - 1;
     double half_sine = sin(cimag(a) / 2);
@@ -48,11 +62,11 @@ static inline scalar exp_minus_one(scalar a) {
                 exp(creal(a)) * sin(cimag(a)));
 }
 
-static inline scalar log_one_plus(scalar a) {
+static inline wide log_one_plus(wide a) {
     double x = creal(a);
     double y = cimag(a);
     if (!(cabs(a) < 0.5))
-        return clog(pair(1 + x, y));
+        return clog(1 + a);
     return pair(log1p(x * (2 + x) + y * y) / 2, atan2(y, 1 + x));
 }
 

@@ -7,9 +7,11 @@
 
 typedef vec combiner(vec a, vec b);
 
+#ifndef COMPLEX_LANE
 TN_INLINE vec times(vec a, vec b) {
     return (vec)(a * b);
 }
+#endif
 
 TN_INLINE const scalar *row_at(const void *in, int64_t pitch, int64_t row) {
     return (const scalar *)((const char *)in + row * pitch);
@@ -33,8 +35,28 @@ TN_INLINE scalar fold_short(combiner *combine, scalar neutral, const scalar *in,
     EACH_VECTOR(count, total = combine(total, padded(load_some(in + i, n), n, splat(neutral))));
     return collapse(combine, total);
 }
+#elif defined(COMPLEX_LANE)
+#define SHORT_LINE (8 * 32)
+
+/* Sums take eight numbers at a time, as sixteen independent reals. */
+TN_INLINE scalar fold_short(combiner *combine, scalar neutral, const scalar *in, int64_t count) {
+    scalar total = combine == plus ? neutral : in[--count];
+    if (combine == plus && count >= 8) {
+        parameter parts[16] = {0};
+        for (; count >= 8; in += 8, count -= 8) {
+            UNROLL
+            for (int j = 0; j < 16; j++)
+                parts[j] += ((const parameter *)in)[j];
+        }
+        for (int j = 0; j < 8; j += 2)
+            total += pair(parts[j] + parts[j + 8], parts[j + 1] + parts[j + 9]);
+    }
+    for (int64_t i = 0; i < count; i++)
+        total = combine(total, in[i]);
+    return total;
+}
 #else
-#define SHORT_LINE (LANE_DTYPE == TN_C128 ? 32 : INT64_MAX)
+#define SHORT_LINE INT64_MAX
 
 TN_INLINE scalar fold_short(combiner *combine, scalar neutral, const scalar *in, int64_t count) {
     (void)neutral;
@@ -95,7 +117,7 @@ TN_INLINE void fold_rows(combiner *combine, scalar *restrict out, const void *in
 // NOLINTBEGIN(misc-no-recursion): halving is at most 64 calls deep
 DEFINE_FOLD(SUM, plus, 0)
 DEFINE_FOLD(PROD, times, 1)
-#ifndef TN_LANE_C128
+#ifndef COMPLEX_LANE
 DEFINE_FOLD(MAX, larger, in[0])
 DEFINE_FOLD(MIN, smaller, in[0])
 #endif
@@ -110,7 +132,7 @@ static bool all_finite(const void *in, int64_t count) {
 }
 #endif
 
-#ifndef TN_LANE_C128
+#ifndef COMPLEX_LANE
 /* Where an extreme of the line first stands. If the line has a NaN, its extremes are NaN. */
 TN_INLINE int64_t find(const scalar *in, int64_t count, scalar extreme) {
     int64_t i = 0;

@@ -30,7 +30,7 @@ TN_INLINE parameter as_parameter(double value) {
 }
 
 TN_INLINE bool is_negative(scalar a) {
-    return a < 1 && a != 0;
+    return !tn_is_unsigned(LANE_DTYPE) && (uint64_t)a >> 63;
 }
 
 TN_INLINE scalar larger(scalar a, scalar b) {
