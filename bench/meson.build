@@ -10,7 +10,7 @@ native = cc.get_supported_arguments('-march=native', '-mprefer-vector-width=512'
 by_hand = static_library('by_hand', 'by_hand.c', c_args: ['-Ofast'] + native, dependencies: blas)
 executable('train_step', 'train_step.c', link_with: by_hand, dependencies: measure_dep)
 
-foreach name : ['products', 'tape']
+foreach name : ['footprint', 'products', 'tape']
   executable(name, name + '.c', dependencies: measure_dep)
 endforeach
 executable('streams', 'streams.c', c_args: native, dependencies: measure_dep)

@@ -39,6 +39,7 @@ else
 endif
 
 subdir('core')
+subdir('docs')
 subdir('embedding')
 subdir('grad')
 subdir('matmul')
