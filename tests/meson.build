@@ -25,6 +25,7 @@ foreach name : ['/usr/bin/python3', 'python3']
   endif
 endforeach
 python_env = environment({'PYTHONDONTWRITEBYTECODE': '1', 'PYTHONPATH': meson.current_source_dir() / 'support'})
+python_env.set('TENSOR_TEST_BREVITY', sanitized ? '4' : '1')
 if get_option('b_sanitize').contains('address')
   python_env.set('LD_PRELOAD', run_command(cc.cmd_array(), '-print-file-name=libasan.so', check: true).stdout().strip())
   python_env.set('ASAN_OPTIONS', 'detect_leaks=0')

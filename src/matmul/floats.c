@@ -162,7 +162,7 @@ tn_status tn_multiply_float_slots(tn_runtime *rt, const tn_product *product, tn_
         slots->count < 8 * parts)
         return tn_multiply_each_slot(rt, multiply_whole, *product, slots, false);
     /* Each strip of a run of small products finds their operands still in the level 1 cache. */
-    if (job.small && product->rows > lane->tile_rows[tn_vectors_for(lane, product->columns) - 1]) {
+    if (job.small && product->rows > lane->tile_rows[lane->tile_vectors - 1]) {
         int64_t bytes =
             (product->rows + product->columns) * (product->depth + 1) * product->out.column;
         tn_walk_limit(slots, tn_larger(BYTES_IN_FLIGHT / bytes, 1));

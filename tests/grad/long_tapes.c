@@ -3,6 +3,8 @@
 
 #include <pthread.h>
 
+enum { MOST_NODES = SLOW_BUILD ? 200000 : 1000000 };
+
 typedef struct {
     int nodes;
     double gradient;
@@ -30,7 +32,7 @@ static void *run_long_tape(void *argument) {
 }
 
 TEST(a_million_nodes_run_on_a_small_stack_in_linear_memory) {
-    long_run runs[] = {{.nodes = 100000}, {.nodes = 1000000}};
+    long_run runs[] = {{.nodes = MOST_NODES / 10}, {.nodes = MOST_NODES}};
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, 256 << 10);

@@ -1,10 +1,10 @@
-if 'pinn' in examples
-  test('pinn', examples['pinn'], suite: 'package', timeout: 60)
-endif
 if slow_build
   subdir_done()
 endif
 
+if 'pinn' in examples
+  test('pinn', examples['pinn'], suite: 'package', timeout: 60)
+endif
 if 'mlp_fashion' in examples
   test('fashion', find_program('fashion.sh'), args: examples['mlp_fashion'], suite: 'package', timeout: 300)
 endif

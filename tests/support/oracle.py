@@ -1,4 +1,5 @@
 """Seeded operands in awkward layouts, and the documented dtype rules restated on NumPy."""
+import os
 import unittest
 
 import numpy as np
@@ -16,6 +17,8 @@ FORMATS = {
 }
 PART = {"c64": "f32", "c128": "f64"}
 WIDE = np.longdouble
+# Instrumented builds are several times slower, and take a share of the turns.
+BREVITY = int(os.environ.get("TENSOR_TEST_BREVITY", 1))
 
 
 def promote(a, b):
@@ -97,7 +100,7 @@ class Case(unittest.TestCase):
     def rounds(self, count):
         """`count` turns at every instruction set, each in a scope of its own."""
         for _ in self.tn.levels():
-            for turn in range(count):
+            for turn in range(-(-count // BREVITY)):
                 scope = self.tn.scope_begin()
                 yield turn
                 self.tn.scope_end(scope)
