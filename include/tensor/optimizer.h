@@ -68,6 +68,25 @@ TN_API tn_optimizer *tn_rmsprop(const tn_tensor *params, size_t count, double ra
 TN_API tn_optimizer *tn_rmsprop_with(const tn_tensor *params, size_t count, double rate,
                                      const tn_rmsprop_options *options);
 
+typedef struct {
+    int iterations;            /* per step, at most */
+    int evaluations;           /* of the loss per step; 0 means iterations * 5 / 4 */
+    int history;               /* pairs of vectors that are kept */
+    double gradient_tolerance; /* a step ends once no element of the gradient is larger */
+    double change_tolerance;   /* or once the loss or the weights change by less */
+    bool line_search;          /* for the strong Wolfe conditions, instead of a fixed length */
+} tn_lbfgs_options;
+
+#define TN_LBFGS_DEFAULTS TN_LITERAL(tn_lbfgs_options, 20, 0, 100, 1e-7, 1e-9, false)
+
+/* L-BFGS with TN_LBFGS_DEFAULTS, for small, smooth, full-batch problems. The usual rate is 1. It
+ * steps through tn_minimize_function only, and keeps its state in f64. */
+TN_API tn_optimizer *tn_lbfgs(const tn_tensor *params, size_t count, double rate);
+
+/* L-BFGS. The line search makes it far more robust. */
+TN_API tn_optimizer *tn_lbfgs_with(const tn_tensor *params, size_t count, double rate,
+                                   const tn_lbfgs_options *options);
+
 /* Frees an optimizer ahead of its context. The parameters stay. */
 TN_API void tn_optimizer_free(tn_optimizer *opt);
 
@@ -86,8 +105,27 @@ TN_API tn_status tn_optimizer_step(tn_optimizer *opt);
 /* tn_backward for this optimizer's parameters only, then tn_optimizer_step. */
 TN_API tn_status tn_minimize(tn_optimizer *opt, tn_tensor loss);
 
+/* Computes a loss from the parameters as they are now. Its temporaries are released afterwards. */
+typedef tn_status tn_objective(void *user, tn_tensor *loss);
+
+/* One step of any optimizer on an objective, which L-BFGS evaluates several times. `loss`, unless
+ * NULL, gets its value before the step. A failure leaves the weights and the state as they were. */
+TN_API tn_status tn_minimize_function(tn_optimizer *opt, tn_objective *objective, void *user,
+                                      double *loss);
+
 /* How many steps have succeeded; 0 for NULL. */
 TN_API int64_t tn_optimizer_steps(const tn_optimizer *opt);
+
+/* --- Clipping, between tn_backward and tn_optimizer_step. Parameters are distinct, and those
+ * without a gradient are passed over. */
+
+/* Scales the gradients by min(1, limit / (norm + 1e-6)), where `norm` is the 2-norm of them all,
+ * and returns that norm; NaN on failure. If it is not finite, they are left for the step to refuse.
+ */
+TN_API double tn_clip_grad_norm(const tn_tensor *params, size_t count, double limit);
+
+/* Clips each element of real gradients to [-limit, limit]. */
+TN_API tn_status tn_clip_grad_value(const tn_tensor *params, size_t count, double limit);
 
 /* --- Saving and resuming. */
 

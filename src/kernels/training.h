@@ -36,14 +36,120 @@ typedef union {
 typedef void tn_update_kernel(void *weights, const void *gradient, char *const *moments,
                               int64_t count, const tn_coefficients *coefficients);
 
+/* A matrix product whose left operand and result are found through tables, in elements:
+ *
+ *     out[out_rows[i] + j] = sum over k of a[a_rows[i] + a_steps[k]] * b[k * b_pitch + j]
+ *
+ * That is each pass of a convolution, with no matrix of patches ever built. */
+typedef struct {
+    const void *a, *b;
+    void *out;
+    const int64_t *a_rows, *a_steps, *out_rows;
+    int64_t b_pitch;
+    int64_t rows, columns, depth;
+    const void *bias; /* one row to add, or NULL */
+    bool adds;        /* to what `out` holds */
+    bool diagonal;    /* column j reads `a` j elements further on */
+} tn_indexed_product;
+
+/* How a window slides along one axis. */
+typedef struct {
+    int64_t size, kernel, stride, padding, dilation;
+    int64_t places; /* the size of the result */
+} tn_sliding;
+
+/* Dense planes, each of which is pooled on its own. */
+typedef struct {
+    tn_sliding y, x;
+    void *whole, *pooled;
+    void *winners;         /* positions in the plane, as integers of the lane's size */
+    const void *divisors;  /* of an average, for one plane */
+    int64_t height, width; /* of a plane with its padding */
+} tn_pooling;
+
+/* `scratch` has room for one padded plane. */
+typedef void tn_pooling_kernel(const tn_pooling *job, tn_range planes, void *scratch);
+
+/* Groups of elements that are normalised together. Group i starts at element i * length, and is
+ * `runs` runs of `length` elements, `jump` apart. */
+typedef struct {
+    int64_t length, runs, jump;
+    double epsilon;
+    bool centers;
+    const void *in, *weight, *bias;
+    const void *gradient;
+    void *out;    /* the result, or the gradient of `in` */
+    void *totals; /* see each kernel */
+} tn_normalizing;
+
+typedef void tn_normalizing_kernel(const tn_normalizing *job, tn_range groups);
+
+/* One time step of a recurrent layer, with a row per sequence. */
+typedef struct {
+    int64_t width;
+    void *from_input, *from_hidden; /* the products, a block of `width` per gate */
+    void *before;                   /* the hidden state */
+    void *after;
+    void *cell;  /* updated in place */
+    void *saved; /* TN_SAVED_BLOCKS blocks per row, for the derivative */
+} tn_gating;
+
+#define TN_SAVED_BLOCKS 6
+
+/* The derivative's kernel finds the gradient of this step's output in `after`, and that from later
+ * steps in `before` and `cell`. It sets the gradients of the products, and leaves in `before` and
+ * `cell` what reaches the earlier state without passing through a product. */
+typedef void tn_gating_kernel(const tn_gating *step, tn_range rows);
+
+typedef enum {
+    TN_SQUARED_ERROR,
+    TN_ABSOLUTE_ERROR,
+    TN_HUBER_ERROR,
+    TN_LOGISTIC_ERROR
+} tn_error_kind;
+
+/* A loss of each input against its target. */
+typedef struct {
+    tn_error_kind kind;
+    double delta;
+    double scale; /* of the slopes */
+    const void *input, *target;
+    void *out;
+} tn_comparing;
+
 typedef struct tn_training_kernels {
     /* One loss per dense row of logits. */
     void (*cross_entropy)(void *losses, const void *logits, const int64_t *labels, int64_t rows,
                           int64_t columns);
-    /* scale * (softmax(logits) - one_hot(labels)) */
+    /* scale * (softmax(logits) - one_hot(labels)), with a scale per row unless `scales` is NULL. */
     void (*cross_entropy_slope)(void *out, const void *logits, const int64_t *labels, int64_t rows,
-                                int64_t columns, double scale);
+                                int64_t columns, double scale, const void *scales);
+    void (*errors)(const tn_comparing *job, tn_range elements);
+    void (*error_slopes)(const tn_comparing *job, tn_range elements);
+
     tn_update_kernel *update[TN_UPDATE_COUNT];
+    double (*inner_product)(const void *a, const void *b, int64_t count); /* summed in f64 */
+    void (*add_scaled)(void *total, const void *term, double scale, int64_t count);
+
+    void (*indexed_product)(const tn_indexed_product *product);
+    /* The slopes go from `pooled` to `whole`. */
+    tn_pooling_kernel *max_pool, *max_pool_slope, *average_pool, *average_pool_slope;
+
+    /* A weight and a bias per element of a run. The slope's `totals` are two runs, the gradients of
+     * the weight and of the bias over these groups. */
+    tn_normalizing_kernel *layer_norm, *layer_norm_slope;
+    /* A weight and a bias per group. `totals` has a pair per group: its mean and variance, or the
+     * gradients of its weight and bias. */
+    tn_normalizing_kernel *batch_norm, *batch_norm_slope;
+
+    tn_gating_kernel *gru, *gru_slope, *lstm, *lstm_slope;
+
+    /* The softmax of each row of (..., queries, keys), and zeros for a row that is all -infinity.
+     * Unless `queries` is 0, query i sees the keys up to i only. */
+    void (*attention_weights)(void *out, const void *scores, tn_range rows, int64_t keys,
+                              int64_t queries);
+    void (*attention_slope)(void *out, const void *weights, const void *gradient, tn_range rows,
+                            int64_t keys);
 } tn_training_kernels;
 
 #endif

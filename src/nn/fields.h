@@ -18,6 +18,10 @@ typedef struct {
     char **names;
 } tn_fields;
 
+TN_INLINE tn_named tn_fields_named(const tn_fields *list) {
+    return (tn_named){(const char *const *)list->names, list->tensors, list->count};
+}
+
 /* Appends a field with a name in printf's manner. False, with nothing added, without memory. */
 bool tn_fields_add(tn_context *cx, tn_fields *list, const tn_field *field, const char *format, ...)
     TN_PRINTF(4, 5);

@@ -1,15 +1,37 @@
 sources += files(
   'adam.c',
+  'attention.c',
+  'attention_layer.c',
+  'batches.c',
+  'clip.c',
   'common.c',
+  'convolution.c',
+  'convolve.c',
+  'convolve_plan.c',
   'cross_entropy.c',
+  'cross_entropy_options.c',
+  'dropout.c',
+  'embedding.c',
   'fields.c',
+  'init.c',
+  'layers.c',
+  'lbfgs.c',
+  'line_search.c',
+  'loss.c',
+  'model.c',
+  'norm.c',
   'optimizer.c',
   'optimizer_state.c',
+  'pool.c',
+  'recurrence.c',
+  'recurrent.c',
+  'recurrent_layer.c',
   'rmsprop.c',
+  'schedule.c',
   'sgd.c',
   'step.c',
 )
 
-foreach name : ['loss', 'nn', 'optimizer']
+foreach name : ['batches', 'functional', 'init', 'layer', 'loss', 'model', 'nn', 'optimizer', 'schedule']
   install_headers('../../include/tensor' / name + '.h', subdir: 'tensor')
 endforeach

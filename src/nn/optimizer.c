@@ -35,7 +35,7 @@ static bool check_rate(tn_context *cx, double rate) {
     return valid;
 }
 
-static bool check_parameters(tn_context *cx, const tn_tensor *params, size_t count) {
+bool tn_check_parameters(tn_context *cx, const tn_tensor *params, size_t count) {
     tn_plan distinct = tn_plan_start(cx, 0);
     for (size_t i = 0; i < count && tn_check_parameter(cx, params[i]) &&
                        tn_plan_target(&distinct, params[i].node);
@@ -83,7 +83,7 @@ tn_optimizer *tn_optimizer_new(const char *name, const tn_method *method, const 
     tn_frame frame;
     tn_optimizer *opt = NULL;
     if (tn_enter(&frame, name, params, count) && check_rate(frame.cx, rate) &&
-        method->check(frame.cx, method) && check_parameters(frame.cx, params, count))
+        method->check(frame.cx, method) && tn_check_parameters(frame.cx, params, count))
         opt = create(frame.cx, method, params, count, rate);
     tn_leave_status(&frame);
     return opt;
@@ -92,7 +92,7 @@ tn_optimizer *tn_optimizer_new(const char *name, const tn_method *method, const 
 void tn_optimizer_free(tn_optimizer *opt) {
     if (opt && opt->busy)
         tn_raise(&opt->cx->rt, TN_ERROR_ARGUMENT,
-                 "an optimizer cannot be freed during its own tn_minimize");
+                 "an optimizer cannot be freed during its own step");
     else if (opt)
         destroy(&opt->attachment);
 }
@@ -116,4 +116,45 @@ double tn_rate(const tn_optimizer *opt) {
 
 int64_t tn_optimizer_steps(const tn_optimizer *opt) {
     return opt ? opt->steps : 0;
+}
+
+double tn_evaluate(tn_optimizer *opt, tn_objective *objective, void *user) {
+    tn_context *cx = opt->cx;
+    uint64_t mark = cx->serial;
+    tn_tensor loss = TN_NONE;
+    double value = NAN;
+    if (cx->rt.status == TN_OK &&
+        tn_after_callback(cx, objective(user, &loss), "the objective") == TN_OK &&
+        tn_accept(cx, &loss, 1) && tn_accept(cx, opt->params, opt->count) &&
+        tn_check_scalar(cx, loss)) {
+        value = tn_item(loss);
+        tn_collect_gradients(cx, loss, opt->params, opt->count);
+    }
+    tn_release_since(cx, mark, NULL);
+    return value;
+}
+
+tn_status tn_minimize_function(tn_optimizer *opt, tn_objective *objective, void *user,
+                               double *loss) {
+    tn_frame frame;
+    double value = NAN;
+    if (tn_enter_context(&frame, __func__, opt ? opt->cx : NULL) && opt) {
+        if (!objective || opt->busy) {
+            tn_raise(&opt->cx->rt, TN_ERROR_ARGUMENT,
+                     objective ? "the optimizer is in the middle of a step"
+                               : "`objective` is NULL");
+        } else if (tn_accept(opt->cx, opt->params, opt->count)) {
+            opt->busy = true;
+            value =
+                (opt->method.minimize ? opt->method.minimize : tn_evaluate)(opt, objective, user);
+            opt->busy = false;
+        }
+    }
+    /* After a failure, a step only clears the gradients. */
+    if (opt && (!opt->method.minimize || opt->cx->rt.status))
+        tn_optimizer_step(opt);
+    tn_status status = tn_leave_status(&frame);
+    if (loss)
+        *loss = status == TN_OK ? value : NAN;
+    return status;
 }

@@ -22,6 +22,8 @@ typedef struct tn_method {
     /* Sets slot->coefficients for step number slot->steps, counted from 1. NULL for a method that
      * cannot step from gradients alone. */
     void (*prepare)(const tn_optimizer *opt, tn_slot *slot);
+    /* Such a method's step, which returns the loss before it. */
+    double (*minimize)(tn_optimizer *opt, tn_objective *objective, void *user);
     tn_update_kind kernel;
     int moments;
     const char *moment_names[TN_MAX_MOMENTS];
@@ -31,6 +33,7 @@ typedef struct tn_method {
         tn_sgd_options sgd;
         tn_adam_options adam;
         tn_rmsprop_options rmsprop;
+        tn_lbfgs_options lbfgs;
     } options;
 } tn_method;
 
@@ -53,5 +56,11 @@ struct tn_optimizer {
 /* NULL on failure. `name` is the public function's. */
 tn_optimizer *tn_optimizer_new(const char *name, const tn_method *method, const tn_tensor *params,
                                size_t count, double rate);
+
+/* Refuses a list that is not of distinct parameters. */
+bool tn_check_parameters(tn_context *cx, const tn_tensor *params, size_t count);
+
+/* Runs the objective and collects its gradient in the optimizer's parameters. Returns the loss. */
+double tn_evaluate(tn_optimizer *opt, tn_objective *objective, void *user);
 
 #endif

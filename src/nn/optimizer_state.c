@@ -50,14 +50,18 @@ tn_status tn_optimizer_state(tn_optimizer *opt, tn_named *state) {
         list->tensors[i] =
             tn_snapshot(frame.cx, &list->fields[i].array, list->fields[i].array.dtype);
     if (tn_leave_many(&frame, list->tensors, list->count) == TN_OK)
-        *state = (tn_named){(const char *const *)list->names, list->tensors, list->count};
+        *state = tn_fields_named(list);
     return frame.cx->rt.status;
 }
 
 tn_status tn_optimizer_restore(tn_optimizer *opt, const char *const *names,
                                const tn_tensor *tensors, size_t count) {
     tn_frame frame;
-    if (tn_enter_context(&frame, __func__, opt ? opt->cx : NULL) && list_fields(opt))
+    if (!tn_enter_context(&frame, __func__, opt ? opt->cx : NULL) || !list_fields(opt))
+        return tn_leave_status(&frame);
+    if (opt->busy)
+        tn_raise(&frame.cx->rt, TN_ERROR_ARGUMENT, "the optimizer is in the middle of a step");
+    else
         tn_fields_restore(frame.cx, &opt->fields, opt->method.prefix,
                           &(tn_named){names, tensors, count});
     return tn_leave_status(&frame);

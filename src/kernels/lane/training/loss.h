@@ -3,6 +3,7 @@
 #define TN_KERNELS_LANE_TRAINING_LOSS_H
 
 #include "kernels/lane/softmax.h"
+#include "kernels/training.h"
 
 /* Takes WIDTH rows at a time, so that one vector logarithm serves them all. */
 static void cross_entropy(void *losses, const void *logits, const int64_t *labels, int64_t rows,
@@ -23,12 +24,68 @@ static void cross_entropy(void *losses, const void *logits, const int64_t *label
 }
 
 static void cross_entropy_slope(void *out, const void *logits, const int64_t *labels, int64_t rows,
-                                int64_t columns, double scale) {
+                                int64_t columns, double scale, const void *scales) {
+    const scalar *factors = scales;
     for (int64_t r = 0; r < rows; r++)
         scaled_softmax((scalar *)out + r * columns, (const scalar *)logits + r * columns, columns,
-                       (scalar)scale);
+                       factors ? factors[r] : (scalar)scale);
     for (int64_t r = 0; r < rows; r++)
-        ((scalar *)out)[r * columns + labels[r]] -= (scalar)scale;
+        ((scalar *)out)[r * columns + labels[r]] -= factors ? factors[r] : (scalar)scale;
+}
+
+TN_INLINE vec within(vec a, scalar bound) {
+    return smaller(larger(a, splat(-bound)), splat(bound));
+}
+
+/* log(1 + a) for a in [0, 1]. The second term makes up for the rounding of 1 + a. */
+TN_INLINE vec log_of_one_plus(vec a) {
+    vec sum = 1 + a;
+    return logarithm(sum) + (a - (sum - 1)) / sum;
+}
+
+TN_INLINE vec error_of(tn_error_kind kind, vec x, vec y, scalar delta) {
+    vec gap = x - y;
+    if (kind == TN_SQUARED_ERROR)
+        return gap * gap;
+    if (kind == TN_ABSOLUTE_ERROR)
+        return magnitude(gap);
+    if (kind == TN_HUBER_ERROR)
+        return within(gap, delta) * (gap - within(gap, delta) / 2);
+    /* The share of the target that is on the other side of zero from the logit. */
+    vec against = pick(x < 0, y, 1 - y);
+    return pick(against == 0, splat(0), against * magnitude(x)) +
+           log_of_one_plus(exponential(-magnitude(x)));
+}
+
+TN_INLINE vec error_slope(tn_error_kind kind, vec x, vec y, scalar delta) {
+    vec gap = x - y;
+    if (kind == TN_SQUARED_ERROR)
+        return gap + gap;
+    if (kind == TN_ABSOLUTE_ERROR)
+        return pick(magnitude(gap) > 0, with_sign(splat(1), gap), gap);
+    if (kind == TN_HUBER_ERROR)
+        return within(gap, delta);
+    vec lesser = logistic(-magnitude(x));
+    return pick(x < 0, lesser - y, (1 - y) - lesser);
+}
+
+TN_INLINE void compare(vec function(tn_error_kind, vec, vec, scalar), tn_comparing job,
+                       tn_range elements) {
+    const scalar *x = (const scalar *)job.input + elements.start;
+    const scalar *y = (const scalar *)job.target + elements.start;
+    scalar *out = (scalar *)job.out + elements.start;
+    EACH_VECTOR(elements.stop - elements.start, {
+        vec value = function(job.kind, load_some(x + i, n), load_some(y + i, n), (scalar)job.delta);
+        store_some(out + i, value * (scalar)job.scale, n);
+    });
+}
+
+static void errors(const tn_comparing *job, tn_range elements) {
+    compare(error_of, *job, elements);
+}
+
+static void error_slopes(const tn_comparing *job, tn_range elements) {
+    compare(error_slope, *job, elements);
 }
 
 #endif

@@ -5,7 +5,7 @@
 #include "kernels/lane/vector.h"
 #include "kernels/training.h"
 
-/* A moment that decays for long enough would turn subnormal, which is slow on many CPUs. */
+/* A value that decays for long enough would turn subnormal, which is slow on many CPUs. */
 TN_INLINE vec flushed(vec moment) {
     return pick(magnitude(moment) < SCALAR_MIN * 0x1p16F, splat(0), moment);
 }
@@ -102,6 +102,32 @@ static void rmsprop(void *weights, const void *gradient, char *const *moments, i
         }
         store_some(w + i, multiply_add(direction, splat((scalar)-step.rate), weight), n);
     });
+}
+
+/* In f64, since the squares of an exploding f32 gradient overflow long before it does. */
+static double inner_product(const void *a, const void *b, int64_t count) {
+    enum { SUMS = 4 * VECTOR_BYTES / sizeof(double) };
+    const scalar *left = a;
+    const scalar *right = b;
+    double sums[SUMS] = {0};
+    int64_t i = 0;
+    for (; i + SUMS <= count; i += SUMS)
+        for (int j = 0; j < SUMS; j++)
+            sums[j] += (double)left[i + j] * (double)right[i + j];
+    double total = 0;
+    for (; i < count; i++)
+        total += (double)left[i] * (double)right[i];
+    for (int j = 0; j < SUMS; j++)
+        total += sums[j];
+    return total;
+}
+
+static void add_scaled(void *total, const void *term, double scale, int64_t count) {
+    scalar *sum = total;
+    EACH_VECTOR(count, store_some(sum + i,
+                                  multiply_add(load_some((const scalar *)term + i, n),
+                                               splat((scalar)scale), load_some(sum + i, n)),
+                                  n));
 }
 
 #endif

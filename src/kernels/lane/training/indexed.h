@@ -1,0 +1,113 @@
+/* The indexed product of convolutions, in register tiles that run across the channels. */
+#ifndef TN_KERNELS_LANE_TRAINING_INDEXED_H
+#define TN_KERNELS_LANE_TRAINING_INDEXED_H
+
+#include "kernels/lane/vector.h"
+#include "kernels/training.h"
+
+#if defined(__AVX512F__) || defined(__aarch64__)
+#define INDEXED_VECTORS 4
+#else
+#define INDEXED_VECTORS 2
+#endif
+
+enum {
+    INDEXED_ROWS = 9,
+    INDEXED_PANEL_BYTES = 24 << 10 /* of b, which stay in the level 1 cache for all the rows */
+};
+
+/* Runs a statement for each vector j across a tile, of which n lanes are in use. */
+#define ACROSS_TILE(...)                                  \
+    UNROLL                                                \
+    for (int j = 0; j < vectors; j++) {                   \
+        const int64_t n = j + 1 < vectors ? WIDTH : last; \
+        __VA_ARGS__;                                      \
+    }
+
+/* A tile at the end computes its last row several times over, and stores it once. */
+TN_INLINE void indexed_tile(int height, int vectors, int64_t last, bool diagonal,
+                            const tn_indexed_product *p, int64_t first) {
+    const scalar *a[INDEXED_ROWS];
+    vec sums[INDEXED_ROWS][INDEXED_VECTORS];
+    UNROLL
+    for (int i = 0; i < height; i++) {
+        a[i] = (const scalar *)p->a + p->a_rows[tn_lesser(first + i, p->rows - 1)];
+        ACROSS_TILE(sums[i][j] =
+                        p->bias ? load_some((const scalar *)p->bias + j * WIDTH, n) : splat(0))
+    }
+    const scalar *b = p->b;
+    for (const int64_t *step = p->a_steps; step < p->a_steps + p->depth; step++, b += p->b_pitch) {
+        vec right[INDEXED_VECTORS];
+        ACROSS_TILE(right[j] = load_some(b + j * WIDTH, n))
+        UNROLL
+        for (int i = 0; i < height; i++)
+            ACROSS_TILE(sums[i][j] =
+                            multiply_add(diagonal ? load_some(a[i] + *step, n) : splat(a[i][*step]),
+                                         right[j], sums[i][j]))
+    }
+    UNROLL
+    for (int i = 0; i < height; i++) {
+        if (first + i >= p->rows)
+            break;
+        scalar *out = (scalar *)p->out + p->out_rows[first + i];
+        if (p->adds)
+            ACROSS_TILE(sums[i][j] += load_some(out + j * WIDTH, n))
+        ACROSS_TILE(store_some(out + j * WIDTH, sums[i][j], n))
+    }
+}
+
+TN_INLINE void indexed_panel(int height, int vectors, bool diagonal, tn_indexed_product panel) {
+    int64_t last = panel.columns - (vectors - 1) * WIDTH;
+    for (int64_t first = 0; first < panel.rows; first += height) {
+        if (last == WIDTH)
+            indexed_tile(height, vectors, WIDTH, diagonal, &panel, first);
+        else
+            indexed_tile(height, vectors, last, diagonal, &panel, first);
+    }
+}
+
+#define DEFINE_PANEL(name, height, vectors, diagonal)             \
+    static void indexed_##name(const tn_indexed_product *panel) { \
+        indexed_panel(height, vectors, diagonal, *panel);         \
+    }
+
+DEFINE_PANEL(diagonal, INDEXED_ROWS, 1, true)
+DEFINE_PANEL(1, 8, 1, false)
+#if INDEXED_VECTORS == 4
+DEFINE_PANEL(2, 8, 2, false)
+DEFINE_PANEL(3, 8, 3, false)
+DEFINE_PANEL(4, 6, 4, false)
+#define INDEXED_PANELS indexed_1, indexed_2, indexed_3, indexed_4
+#else
+DEFINE_PANEL(2, 6, 2, false)
+#define INDEXED_PANELS indexed_1, indexed_2
+#endif
+
+/* The size of the fewest equal pieces of at most `most`. */
+TN_INLINE int64_t even_share(int64_t count, int64_t most) {
+    return tn_divide_up(count, tn_divide_up(count, most));
+}
+
+static void indexed_product(const tn_indexed_product *product) {
+    static void (*const panels[])(const tn_indexed_product *) = {INDEXED_PANELS};
+    int64_t width = WIDTH * even_share(tn_divide_up(product->columns, WIDTH),
+                                       product->diagonal ? 1 : INDEXED_VECTORS);
+    int64_t depth = even_share(product->depth, INDEXED_PANEL_BYTES / SCALAR_BYTES / width);
+    for (int64_t j = 0; j < product->columns; j += width) {
+        tn_indexed_product panel = *product;
+        panel.columns = tn_lesser(width, product->columns - j);
+        panel.a = (const scalar *)product->a + (product->diagonal ? j : 0);
+        panel.out = (scalar *)product->out + j;
+        panel.bias = product->bias ? (const scalar *)product->bias + j : NULL;
+        for (int64_t k = 0; k < product->depth; k += depth) {
+            panel.depth = tn_lesser(depth, product->depth - k);
+            panel.a_steps = product->a_steps + k;
+            panel.b = (const scalar *)product->b + k * product->b_pitch + j;
+            (product->diagonal ? indexed_diagonal : panels[(panel.columns - 1) / WIDTH])(&panel);
+            panel.bias = NULL;
+            panel.adds = true;
+        }
+    }
+}
+
+#endif

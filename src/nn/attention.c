@@ -1,0 +1,123 @@
+/* Scaled dot-product attention: two batched products around a fused, masked softmax. */
+#include "nn/common.h"
+#include "ops/gemm.h"
+
+#include <math.h>
+
+enum { SCORES_PER_PART = 8192 };
+
+typedef struct {
+    const tn_training_kernels *kernels;
+    void *out;
+    const void *in;
+    const void *gradient; /* NULL for the softmax itself */
+    int64_t rows, keys, queries;
+} weights_job;
+
+static void weights_part(void *argument, int part, int parts) {
+    const weights_job *job = argument;
+    tn_range rows = tn_share(job->rows, 1, part, parts);
+    if (job->gradient)
+        job->kernels->attention_slope(job->out, job->in, job->gradient, rows, job->keys);
+    else
+        job->kernels->attention_weights(job->out, job->in, rows, job->keys, job->queries);
+}
+
+/* The attribute says whether attention is causal. */
+static tn_status run_rows(const tn_call *call, tn_tensor out, tn_tensor in, tn_tensor gradient) {
+    tn_runtime *rt = &call->cx->rt;
+    const tn_shape *shape = tn_dims_of(out);
+    if (rt->status || tn_count(shape) == 0)
+        return rt->status;
+    int64_t keys = shape->dims[shape->rank - 1];
+    weights_job job = {tn_training(call->cx, tn_array_of(out)->dtype),
+                       tn_elements(out),
+                       tn_elements(in),
+                       tn_elements(gradient),
+                       tn_count(shape) / keys,
+                       keys,
+                       *(const bool *)call->attributes ? shape->dims[shape->rank - 2] : 0};
+    tn_parallel(weights_part, &job, tn_parts_for(rt, tn_count(shape), SCORES_PER_PART));
+    return TN_OK;
+}
+
+static tn_status run_weights(const tn_call *call, const tn_array *output) {
+    (void)output;
+    return run_rows(call, call->output, call->inputs[0], TN_NONE);
+}
+
+/* A weight that is masked is 0, which gives its score no gradient. */
+static tn_status derive_weights(const tn_call *call, tn_tensor gradient, const bool *needed,
+                                tn_tensor *results) {
+    (void)needed;
+    const tn_array *weights = tn_array_of(call->output);
+    if (call->cx->recording) {
+        tn_tensor mean = tn_sum(tn_mul(gradient, call->output), TN_KEEPDIMS(-1));
+        results[0] = tn_mul(call->output, tn_sub(gradient, tn_expand(mean, weights->shape)));
+        return TN_OK;
+    }
+    results[0] = tn_new(call->cx, weights->dtype, &weights->shape);
+    return run_rows(call, results[0], call->output,
+                    tn_for_kernel(call->cx, gradient, weights->dtype));
+}
+
+static const tn_op weights_op = {"attention weights", NULL,          run_weights,
+                                 derive_weights,      TN_OP_GENERAL, {TN_READS_OUTPUT}};
+
+static bool check_shapes(tn_context *cx, const tn_shape *query, const tn_shape *key,
+                         const tn_shape *value) {
+    int last = query->rank - 1;
+    bool fit = last >= 1 && key->rank == query->rank && value->rank == query->rank &&
+               key->dims[last] == query->dims[last] && value->dims[last - 1] == key->dims[last - 1];
+    for (int i = 0; fit && i < last - 1; i++)
+        fit = key->dims[i] == query->dims[i] && value->dims[i] == query->dims[i];
+    return fit || !tn_raise(&cx->rt, TN_ERROR_SHAPE,
+                            "query %s, key %s and value %s are not (..., L, E), (..., S, E) and "
+                            "(..., S, V)",
+                            TN_TEXT(query), TN_TEXT(key), TN_TEXT(value));
+}
+
+static tn_tensor masked(tn_context *cx, tn_tensor scores, tn_tensor mask) {
+    if (tn_is_none(mask) || !tn_accept(cx, &mask, 1))
+        return scores;
+    tn_dtype dtype = tn_array_of(mask)->dtype;
+    if (dtype == TN_BOOL)
+        return tn_where(tn_expand(mask, *tn_dims_of(scores)), scores, tn_like(scores, -INFINITY));
+    if (!tn_is_float(dtype))
+        return tn_refuse(cx, TN_ERROR_DTYPE, "the mask is %s, not bool or float",
+                         tn_dtype_name(dtype));
+    return tn_add(
+        scores, tn_expand(tn_as_dtype(cx, mask, tn_array_of(scores)->dtype), *tn_dims_of(scores)));
+}
+
+static tn_tensor attention(tn_context *cx, tn_tensor inputs[3],
+                           const tn_attention_options *options) {
+    tn_shape shape = *tn_dims_of(inputs[0]);
+    tn_dtype dtype;
+    if (!tn_meet(cx, inputs, 3, &dtype) ||
+        !check_shapes(cx, &shape, tn_dims_of(inputs[1]), tn_dims_of(inputs[2])) ||
+        !tn_check_setting(cx, "dropout", options->dropout, TN_FRACTION) ||
+        !tn_check_setting(cx, "scale", options->scale, TN_NOT_NEGATIVE))
+        return TN_NONE;
+    int last = shape.rank - 1;
+    double scale =
+        options->scale > 0 ? options->scale : 1 / sqrt((double)tn_larger(shape.dims[last], 1));
+    shape.dims[last] = tn_dims_of(inputs[1])->dims[last - 1];
+    for (int i = 0; i < 3; i++)
+        inputs[i] = tn_as_dtype(cx, inputs[i], tn_working_dtype(dtype));
+    tn_tensor scores = tn_run_gemm(cx, &(tn_gemm){0, TN_TRANSPOSED, scale, 0, TN_NO_ACTIVATION},
+                                   &shape, inputs, 2);
+    scores = masked(cx, scores, options->mask);
+    tn_tensor weights =
+        tn_run_op(cx, &weights_op, &scores, 1, &options->causal, sizeof options->causal);
+    if (options->dropout > 0)
+        weights = tn_dropout(weights, options->dropout);
+    return tn_as_dtype(cx, tn_matmul(weights, inputs[2]), dtype);
+}
+
+tn_tensor tn_attention(tn_tensor query, tn_tensor key, tn_tensor value,
+                       const tn_attention_options *options) {
+    tn_tensor inputs[] = {query, key, value};
+    TN_RETURN_IN_FRAME(attention(cx, inputs, options ? options : &(tn_attention_options){0}), query,
+                       key, value);
+}

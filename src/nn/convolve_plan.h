@@ -1,0 +1,57 @@
+/* How a convolution is laid out and cut up. Each thread takes a band of an image's rows at a time
+ * and stages it with the channels last, so that vectors run across channels whatever the stride or
+ * the width of the image. Whatever affects rounding depends on the shapes alone. */
+#ifndef TN_NN_CONVOLVE_PLAN_H
+#define TN_NN_CONVOLVE_PLAN_H
+
+#include "nn/convolve.h"
+
+/* The input or the output, and its staged form. */
+typedef struct {
+    char *data;
+    int64_t channels, height, width;
+    int64_t margin; /* zeros on each side of a staged row */
+    int64_t pitch;  /* elements from one staged pixel to the next */
+    int64_t row_bytes;
+    int64_t band_bytes;
+} tn_picture;
+
+typedef struct {
+    tn_convolution conv;
+    const tn_kernels *kernels;
+    const tn_training_kernels *training;
+    int64_t size; /* of an element */
+    tn_picture in, out;
+    bool diagonal;  /* each channel is a group of its own */
+    int64_t groups; /* as products: 1 if diagonal */
+    int64_t group_inputs, group_outputs;
+    int64_t taps;   /* of the kernel */
+    int64_t depth;  /* weights per output channel */
+    int64_t band;   /* output rows */
+    int64_t bands;  /* per image */
+    int64_t chunks; /* runs of bands that each add up a weight gradient of their own */
+    int parts;
+
+    /* Offsets in elements. */
+    int64_t *windows; /* of each output pixel's window in the staged input */
+    int64_t *within;  /* of each weight's element within a window */
+    int64_t *pixels;  /* the multiples of the output's pitch */
+    int64_t *counting;
+
+    char *weights; /* staged, or the chunks' gradients */
+    int64_t weight_pitch;
+    int64_t weight_bytes; /* of one chunk */
+    const char *bias;
+    char *scratch; /* a band of the input and of the output per part */
+    size_t bytes;  /* of the one block that all of it is in, which starts with `weights` */
+} tn_conv_plan;
+
+/* Plans a pass and allocates its block. False without memory. */
+bool tn_plan_convolution(tn_runtime *rt, tn_conv_plan *plan, const tn_convolution *conv,
+                         tn_dtype dtype, tn_conv_role result);
+
+TN_INLINE int64_t tn_reach(const tn_sliding *axis) {
+    return (axis->kernel - 1) * axis->dilation + 1;
+}
+
+#endif
