@@ -12,7 +12,7 @@ typedef struct {
     char *out;
     bool slopes; /* writes scale * (softmax - one_hot), or else a loss per row */
     double scale;
-    const char *scales; /* one per row in place of `scale`, or NULL */
+    const char *scales; /* a further factor per row, or NULL */
 } rows_job;
 
 static void rows_part(void *argument, int part, int parts) {
@@ -87,7 +87,7 @@ static tn_status derive_loss(const tn_call *call, tn_tensor gradient, const bool
     if (!call->cx->recording) {
         results[0] = tn_new(call->cx, logits->dtype, &logits->shape);
         return mean ? run_rows(call, tn_array_of(results[0]), true, tn_item(gradient) / rows, NULL)
-                    : run_rows(call, tn_array_of(results[0]), true, 0,
+                    : run_rows(call, tn_array_of(results[0]), true, 1,
                                tn_elements(tn_for_kernel(call->cx, gradient, logits->dtype)));
     }
     tn_tensor miss = tn_sub(tn_softmax(call->inputs[0], 1),
