@@ -18,7 +18,7 @@ typedef struct subject {
     int64_t sizes[MOST_SIZES];
     tn_layer *layers[4];
     transformer net;
-    tn_tensor x, target;
+    tn_tensor x, target, cotangent;
     tn_optimizer *adam;
     tn_tensor (*forward)(const struct subject *s);
     double value;
@@ -149,7 +149,7 @@ static void infer(void *argument) {
     tn_scope_end(scope);
 }
 
-/* The output, and the gradients of the input and the weights with the output as its own. */
+/* The output, and the gradients of the input and the weights. */
 static void differentiate(void *argument) {
     subject *s = argument;
     tn_scope scope = tn_scope_begin(s->cx);
@@ -160,7 +160,7 @@ static void differentiate(void *argument) {
         inputs[i + 1] = params.tensors[i];
     tn_tensor output = s->forward(s);
     tn_set_recording(s->cx, false);
-    tn_vjp(&output, &output, 1, inputs, params.count + 1, slopes);
+    tn_vjp(&output, &s->cotangent, 1, inputs, params.count + 1, slopes);
     note(s, slopes[0]);
     tn_set_recording(s->cx, true);
     tn_scope_end(scope);
@@ -180,6 +180,7 @@ static contender set_up(subject *s, const char *kind) {
         work.run = train;
     } else {
         set_up_layer(s, kind, n);
+        s->cotangent = waves(s->cx, tn_shape_of(s->forward(s)), 2);
     }
     tn_named params = tn_model_parameters(s->model);
     for (size_t i = 0; i < params.count; i++) {
@@ -204,9 +205,10 @@ int main(int argc, char **argv) {
     for (int i = 3; i < argc; i++)
         s.sizes[i - 3] = strtol(argv[i], NULL, 10);
     contender work = set_up(&s, argv[2]);
-    work.run(&s);
-    require_ok(s.cx);
     double seconds = 0;
+    /* A new process needs a moment for its threads to settle on their own cores. */
+    race(&work, 1, 1, 0.05, &seconds);
+    require_ok(s.cx);
     tn_set_profiling(s.cx, profile);
     race(&work, 1, 3, strtod(argv[1], NULL) / 3, &seconds);
     require_ok(s.cx);

@@ -111,10 +111,10 @@ def one_layer(kind: str, n: list[int], layout: Any) -> Work:
     others = [waves(x.shape, 1).abs()] if kind == "binary_loss" else []
     inputs = [x, *filled(layer)]
 
-    def run() -> Any:
-        output = attend(layer, x) if kind == "attention" else layer(x, *others)
-        return torch.autograd.grad(output, inputs, output)[0]
-    return run
+    def forward() -> Any:
+        return attend(layer, x) if kind == "attention" else layer(x, *others)
+    cotangent = waves(forward().shape, 2).to(memory_format=layout)
+    return lambda: torch.autograd.grad(forward(), inputs, cotangent)[0]
 
 
 def prepare(kind: str, sizes: list[int], layout: str) -> Work:

@@ -133,7 +133,7 @@ static tn_range rows_reaching(const tn_sliding *y, tn_range rows, int64_t tap) {
         tn_lesser(tn_divide_up(tn_larger(rows.stop + shift, 0), y->stride), y->places)};
 }
 
-/* Adds what one tap of the kernel sends back to the staged input rows. */
+/* Adds what one span of taps sends back to the staged input rows. */
 static void spread_tap(const tn_conv_plan *plan, const band *at, tn_range rows, int64_t tap) {
     const tn_sliding *y = &plan->conv.y;
     const tn_sliding *x = &plan->conv.x;
@@ -150,13 +150,13 @@ static void spread_tap(const tn_conv_plan *plan, const band *at, tn_range rows, 
                  group * depth * plan->size,
             .a_rows = plan->pixels,
             .a_steps = plan->counting,
-            .b = plan->weights +
-                 (tap * plan->groups + group) * depth * plan->weight_pitch * plan->size,
+            .b = plan->weights + (tap / plan->span * plan->groups + group) * depth *
+                                     plan->weight_pitch * plan->size,
             .b_pitch = plan->weight_pitch,
             .out = corner + group * plan->group_inputs * plan->size,
             .out_rows = plan->windows,
             .rows = (from.stop - from.start) * x->places,
-            .columns = plan->group_inputs,
+            .columns = plan->span * plan->group_inputs,
             .depth = depth,
             .adds = true,
             .diagonal = plan->diagonal});
@@ -175,7 +175,7 @@ static void input_part(void *argument, int part, int parts) {
             (tn_range){rows_reaching(y, rows, y->kernel - 1).start, rows_reaching(y, rows, 0).stop};
         move_rows(plan, &plan->out, at.image, at.rows, at.out, true);
         memset(at.in, 0, (size_t)plan->in.band_bytes);
-        for (int64_t tap = 0; tap < plan->taps; tap++)
+        for (int64_t tap = 0; tap < plan->taps; tap += plan->span)
             spread_tap(plan, &at, rows, tap);
         move_rows(plan, &plan->in, at.image, rows, at.in, false);
     }
@@ -187,7 +187,19 @@ typedef struct {
     tn_conv_role result;
 } weight_job;
 
-/* Stages the weights as (depth, outputs), or for the input's gradient as (taps, outputs, inputs).
+/* One output channel's share of (taps / span, outputs, span * inputs). */
+static void stage_by_tap(const tn_conv_plan *plan, int64_t output, char *weight) {
+    int64_t size = plan->size;
+    int64_t pitch = plan->weight_pitch * size;
+    for (int64_t tap = 0; tap < plan->span; tap++)
+        tn_copy_block(plan->kernels, size,
+                      (tn_block){plan->weights + output * pitch + tap * plan->group_inputs * size,
+                                 plan->conv.outputs * pitch, size},
+                      (tn_block){weight + tap * size, plan->span * size, plan->taps * size},
+                      plan->taps / plan->span, plan->group_inputs);
+}
+
+/* Stages the weights as (depth, outputs), or for the input's gradient by tap.
  * Their own gradient goes the other way, after the chunks have been added up in order. */
 static void move_weights(void *argument, int part, int parts) {
     const weight_job *job = argument;
@@ -213,11 +225,7 @@ static void move_weights(void *argument, int part, int parts) {
                       outputs);
     } else {
         for (int64_t output = share.start; output < share.stop; output++)
-            tn_copy_block(
-                plan->kernels, size,
-                (tn_block){plan->weights + output * pitch, plan->conv.outputs * pitch, size},
-                (tn_block){job->weight + output * plan->depth * size, size, plan->taps * size},
-                plan->taps, plan->group_inputs);
+            stage_by_tap(plan, output, job->weight + output * plan->depth * size);
     }
 }
 

@@ -114,9 +114,15 @@ bool tn_plan_convolution(tn_runtime *rt, tn_conv_plan *plan, const tn_convolutio
            2 * plan->chunks <= tn_lesser(pixels / PIXELS_PER_CHUNK, conv->images * plan->bands))
         plan->chunks *= 2;
     bool by_tap = result == TN_CONV_INPUT && !diagonal;
-    plan->weight_pitch = by_tap ? pitch_for(plan->group_inputs, size) : plan->out.pitch;
+    /* A few channels leave a vector mostly empty, but those of a row of taps lie side by side. */
+    bool narrow =
+        conv->inputs * size <= TN_ALIGNMENT / 2 && conv->groups == 1 && conv->x.dilation == 1;
+    plan->span = by_tap && narrow ? conv->x.kernel : 1;
+    plan->weight_pitch =
+        by_tap ? pitch_for(plan->span * plan->group_inputs, size) : plan->out.pitch;
     plan->weight_bytes =
-        tn_round_up((by_tap ? plan->taps * conv->outputs : plan->depth) * plan->weight_pitch * size,
+        tn_round_up((by_tap ? plan->taps / plan->span * conv->outputs : plan->depth) *
+                        plan->weight_pitch * size,
                     TN_ALIGNMENT);
     plan->parts =
         tn_parts_for(rt, times(pixels, (plan->depth + 16) * conv->outputs), WORK_PER_PART);

@@ -26,6 +26,7 @@ typedef struct {
     int64_t groups; /* as products: 1 if diagonal */
     int64_t group_inputs, group_outputs;
     int64_t taps;   /* of the kernel */
+    int64_t span;   /* neighbouring taps that are one product for the input's gradient */
     int64_t depth;  /* weights per output channel */
     int64_t band;   /* output rows */
     int64_t bands;  /* per image */

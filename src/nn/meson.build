@@ -30,6 +30,7 @@ sources += files(
   'schedule.c',
   'sgd.c',
   'step.c',
+  'unroll.c',
 )
 
 foreach name : ['batches', 'functional', 'init', 'layer', 'loss', 'model', 'nn', 'optimizer', 'schedule']

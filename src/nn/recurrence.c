@@ -1,12 +1,10 @@
-/* Each time step is one matrix product and one pass over the gates, forwards and backwards. */
+/* A recurrence as an op: its fused form, and the same in plain ops for higher derivatives. */
 #include "nn/recurrence.h"
 
 #include <string.h>
 
-enum {
-    SAVED = TN_RECURRENCE_INPUTS, /* one more input, for the op to fill while recording */
-    UNITS_PER_PART = 4096
-};
+/* One more input, for the op to fill while recording. */
+enum { SAVED = TN_RECURRENCE_INPUTS };
 
 typedef struct {
     tn_shape shape;
@@ -14,60 +12,38 @@ typedef struct {
     int64_t steps, rows, width;
 } recurrence;
 
-typedef struct {
-    tn_gating step;
-    tn_gating_kernel *kernel;
-    int64_t rows;
-} gating_job;
-
-static void gating_part(void *argument, int part, int parts) {
-    const gating_job *job = argument;
-    job->kernel(&job->step, tn_share(job->rows, 1, part, parts));
-}
-
-static void run_gates(tn_runtime *rt, gating_job *job) {
-    tn_parallel(gating_part, job, tn_parts_for(rt, job->rows * job->step.width, UNITS_PER_PART));
-}
-
-/* Where one step starts in a dense (T, N, ...). */
-static char *at_step(tn_tensor t, int64_t step) {
-    return (char *)tn_elements(t) + step * tn_byte_stride(tn_array_of(t), 0);
+/* Of a dense (T, N, width). */
+static tn_timeline timeline_of(tn_tensor t) {
+    const tn_shape *shape = tn_dims_of(t);
+    return (tn_timeline){tn_elements(t),
+                         shape->dims[1] * shape->dims[2] * tn_element_size(tn_array_of(t)->dtype)};
 }
 
 static tn_status run_steps(const tn_call *call, const tn_array *output) {
     const recurrence *layer = call->attributes;
     const tn_tensor *inputs = call->inputs;
     tn_context *cx = call->cx;
-    const tn_training_kernels *kernels = tn_training(cx, output->dtype);
-    tn_tensor weight = tn_transpose(inputs[TN_HIDDEN_WEIGHT], 0, 1);
-    /* The product reads rows of the transposed weight fastest, which pays over a few steps. */
-    if (layer->steps > 2)
-        weight = tn_copy(weight);
     tn_tensor products =
         tn_new(cx, output->dtype, &TN_SHAPE(layer->rows, layer->kind * layer->width));
+    tn_unrolling job = {.kind = layer->kind,
+                        .steps = layer->steps,
+                        .rows = layer->rows,
+                        .width = layer->width,
+                        .weight = tn_transpose(inputs[TN_HIDDEN_WEIGHT], 0, 1),
+                        .bias = inputs[TN_HIDDEN_BIAS],
+                        .from_input = timeline_of(inputs[TN_FROM_INPUT]),
+                        .from_hidden = {tn_elements(products), 0},
+                        .states = timeline_of(call->output),
+                        .first = tn_elements(inputs[TN_FIRST_HIDDEN])};
     if (cx->rt.status || tn_count(&output->shape) == 0)
         return cx->rt.status;
-    tn_array hidden = *tn_array_of(inputs[TN_FIRST_HIDDEN]);
-    gating_job job = {{.width = layer->width, .from_hidden = tn_elements(products)},
-                      layer->kind == TN_GRU ? kernels->gru : kernels->lstm,
-                      layer->rows};
+    if (call->count > SAVED)
+        job.saved = timeline_of(inputs[SAVED]);
     if (layer->kind == TN_LSTM) {
-        job.step.cell = at_step(call->output, layer->steps);
-        memcpy(job.step.cell, tn_elements(inputs[TN_FIRST_CELL]),
-               (size_t)tn_byte_stride(output, 0));
+        job.cell = job.states.data + layer->steps * job.states.jump;
+        memcpy(job.cell, tn_elements(inputs[TN_FIRST_CELL]), (size_t)job.states.jump);
     }
-    for (int64_t t = 0; t < layer->steps; t++) {
-        if (tn_core_matmul(&cx->rt, &cx->matmul, &(tn_gemm){0, 0, 1, 1, TN_NO_ACTIVATION},
-                           tn_array_of(products), &hidden, tn_array_of(weight),
-                           tn_array_of(inputs[TN_HIDDEN_BIAS])))
-            break;
-        job.step.from_input = at_step(inputs[TN_FROM_INPUT], t);
-        job.step.before = hidden.data;
-        job.step.after = hidden.data = at_step(call->output, t);
-        job.step.saved = call->count > SAVED ? at_step(inputs[SAVED], t) : NULL;
-        run_gates(&cx->rt, &job);
-    }
-    return cx->rt.status;
+    return tn_unroll(cx, &job);
 }
 
 /* One step in plain ops. `gates` are the blocks of the input's product. */
@@ -114,32 +90,6 @@ static tn_tensor compose_steps(const tn_call *call, const tn_tensor *inputs) {
                           : tn_concat((const tn_tensor[]){states, tn_unsqueeze(cell, 0)}, 2, 0);
 }
 
-/* Fills the gradients of both products, and carries those of the states back to the start. */
-static void run_backwards(const tn_call *call, tn_tensor gradient, tn_tensor recalled,
-                          const bool *needed, const tn_tensor *results) {
-    const recurrence *layer = call->attributes;
-    tn_context *cx = call->cx;
-    const tn_array *carried = tn_array_of(results[TN_FIRST_HIDDEN]);
-    const tn_training_kernels *kernels = tn_training(cx, carried->dtype);
-    tn_array products =
-        tn_dense_array(NULL, carried->dtype, &TN_SHAPE(layer->rows, layer->kind * layer->width));
-    gating_job job = {{.width = layer->width,
-                       .before = carried->data,
-                       .cell = tn_elements(results[TN_FIRST_CELL])},
-                      layer->kind == TN_GRU ? kernels->gru_slope : kernels->lstm_slope,
-                      layer->rows};
-    for (int64_t t = layer->steps - 1; t >= 0 && cx->rt.status == TN_OK; t--) {
-        job.step.from_input = at_step(results[TN_FROM_INPUT], t);
-        job.step.from_hidden = products.data = at_step(recalled, t);
-        job.step.after = at_step(gradient, t);
-        job.step.saved = at_step(call->inputs[SAVED], t);
-        run_gates(&cx->rt, &job);
-        if (t > 0 || needed[TN_FIRST_HIDDEN])
-            tn_core_matmul(&cx->rt, &cx->matmul, &(tn_gemm){0, 0, 1, 1, TN_NO_ACTIVATION}, carried,
-                           &products, tn_array_of(call->inputs[TN_HIDDEN_WEIGHT]), carried);
-    }
-}
-
 /* The sum over the steps of recalled[t]^T @ hidden[t - 1]. */
 static tn_tensor weight_gradient(const tn_call *call, tn_tensor recalled) {
     const recurrence *layer = call->attributes;
@@ -174,7 +124,18 @@ static tn_status derive_steps(const tn_call *call, tn_tensor gradient, const boo
         results[TN_FIRST_CELL] = tn_copy(tn_select(gradient, 0, -1));
     if (cx->rt.status)
         return cx->rt.status;
-    run_backwards(call, gradient, recalled, needed, results);
+    tn_unroll(cx, &(tn_unrolling){.kind = layer->kind,
+                                  .steps = layer->steps,
+                                  .rows = layer->rows,
+                                  .width = layer->width,
+                                  .backwards = true,
+                                  .weight = call->inputs[TN_HIDDEN_WEIGHT],
+                                  .from_input = timeline_of(results[TN_FROM_INPUT]),
+                                  .from_hidden = timeline_of(recalled),
+                                  .states = timeline_of(gradient),
+                                  .saved = timeline_of(call->inputs[SAVED]),
+                                  .first = tn_elements(results[TN_FIRST_HIDDEN]),
+                                  .cell = tn_elements(results[TN_FIRST_CELL])});
     if (needed[TN_HIDDEN_WEIGHT])
         results[TN_HIDDEN_WEIGHT] = weight_gradient(call, recalled);
     if (needed[TN_HIDDEN_BIAS])

@@ -17,6 +17,26 @@ enum {
     TN_RECURRENCE_INPUTS
 };
 
+/* Dense rows for each step, `jump` bytes apart. */
+typedef struct {
+    char *data;
+    int64_t jump;
+} tn_timeline;
+
+/* The loop over time, on the arrays of tn_gating. Backwards, `states`, `first` and `cell` hold the
+ * gradients of what they name, and so do the products afterwards. */
+typedef struct {
+    tn_cell_kind kind;
+    int64_t steps, rows, width;
+    bool backwards;
+    tn_tensor weight; /* the right operand of each step's product */
+    tn_tensor bias;   /* forwards only */
+    tn_timeline from_input, from_hidden, states, saved;
+    char *first, *cell;
+} tn_unrolling;
+
+tn_status tn_unroll(tn_context *cx, const tn_unrolling *job);
+
 /* The hidden states (T, N, H) for T of at least 1. An LSTM's last cell follows as one more. */
 tn_tensor tn_run_recurrence(tn_context *cx, tn_cell_kind kind,
                             const tn_tensor operands[TN_RECURRENCE_INPUTS]);

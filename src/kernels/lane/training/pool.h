@@ -38,18 +38,26 @@ TN_INLINE void copy_run(scalar *to, const scalar *from, int64_t count) {
     EACH_VECTOR(count, store_some(to + i, load_some(from + i, n), n));
 }
 
+typedef struct {
+    int64_t height, width, stride;
+} window;
+
+#define UNROLL_WINDOW _Pragma("GCC unroll 3")
+
 /* Ties go to the first element and NaN wins, as in PyTorch. */
-TN_INLINE void largest_of_windows(const tn_pooling *job, int64_t stride, const scalar *corner,
+TN_INLINE void largest_of_windows(const tn_pooling *job, window shape, const scalar *corner,
                                   int64_t row, int64_t column, int64_t place, int64_t count) {
 #define LANE_INDEX(i) (i)
     int64_t top = row * job->y.stride - job->y.padding;
-    mask left = ((mask){EACH_LANE(LANE_INDEX)} & first_lanes(count)) * (word)stride +
-                (word)(column * stride - job->x.padding);
+    mask left = ((mask){EACH_LANE(LANE_INDEX)} & first_lanes(count)) * (word)shape.stride +
+                (word)(column * shape.stride - job->x.padding);
     mask winner = (left & (left > 0)) + (word)(tn_larger(top, 0) * job->x.size);
     vec best = splat(-INFINITY);
-    for (int64_t y = 0; y < job->y.kernel; y++) {
-        for (int64_t x = 0; x < job->x.kernel; x++) {
-            vec value = load_spaced(corner + y * job->width + x, stride, count);
+    UNROLL_WINDOW
+    for (int64_t y = 0; y < shape.height; y++) {
+        UNROLL_WINDOW
+        for (int64_t x = 0; x < shape.width; x++) {
+            vec value = load_spaced(corner + y * job->width + x, shape.stride, count);
             mask wins = (value > best) | is_nan(value);
             best = pick(wins, value, best);
             winner =
@@ -61,33 +69,35 @@ TN_INLINE void largest_of_windows(const tn_pooling *job, int64_t stride, const s
         store_part((scalar *)job->winners + place, (vec)winner, count);
 }
 
-TN_INLINE vec total_of_windows(const tn_pooling *job, int64_t stride, const scalar *corner,
+TN_INLINE vec total_of_windows(const tn_pooling *job, window shape, const scalar *corner,
                                int64_t count) {
     vec total = splat(0);
-    for (int64_t y = 0; y < job->y.kernel; y++) {
+    UNROLL_WINDOW
+    for (int64_t y = 0; y < shape.height; y++) {
         vec line = splat(0);
-        for (int64_t x = 0; x < job->x.kernel; x++)
-            line += load_spaced(corner + y * job->width + x, stride, count);
+        UNROLL_WINDOW
+        for (int64_t x = 0; x < shape.width; x++)
+            line += load_spaced(corner + y * job->width + x, shape.stride, count);
         total += line;
     }
     return total;
 }
 
-TN_INLINE void pool_plane(bool largest, int64_t stride, const tn_pooling *job, const scalar *in,
+TN_INLINE void pool_plane(bool largest, window shape, const tn_pooling *job, const scalar *in,
                           int64_t plane) {
     for (int64_t column = 0; column < job->x.places; column += WIDTH) {
         int64_t count = tn_lesser(WIDTH, job->x.places - column);
         for (int64_t row = 0; row < job->y.places; row++) {
-            const scalar *corner = in + row * job->y.stride * job->width + column * stride;
+            const scalar *corner = in + row * job->y.stride * job->width + column * shape.stride;
             int64_t within_plane = row * job->x.places + column;
             int64_t place = plane * job->y.places * job->x.places + within_plane;
             if (largest) {
-                largest_of_windows(job, stride, corner, row, column, place, count);
+                largest_of_windows(job, shape, corner, row, column, place, count);
                 continue;
             }
             vec divisor = load_part((const scalar *)job->divisors + within_plane, count);
             store_part((scalar *)job->pooled + place,
-                       total_of_windows(job, stride, corner, count) /
+                       total_of_windows(job, shape, corner, count) /
                            padded(divisor, count, splat(1)),
                        count);
         }
@@ -104,10 +114,15 @@ TN_INLINE void pool_planes(bool largest, tn_pooling job, tn_range planes, scalar
                 copy_run(padded_row(&job, scratch, row), in + row * job.x.size, job.x.size);
             in = scratch;
         }
-        if (job.x.stride == 2)
-            pool_plane(largest, 2, &job, in, plane);
+        /* The usual windows get loops with constant bounds. */
+        int64_t side = job.x.stride == 2 && job.y.kernel == job.x.kernel ? job.x.kernel : 0;
+        if (side == 2)
+            pool_plane(largest, (window){2, 2, 2}, &job, in, plane);
+        else if (side == 3)
+            pool_plane(largest, (window){3, 3, 2}, &job, in, plane);
         else
-            pool_plane(largest, job.x.stride, &job, in, plane);
+            pool_plane(largest, (window){job.y.kernel, job.x.kernel, job.x.stride}, &job, in,
+                       plane);
     }
 }
 
@@ -132,31 +147,49 @@ static void max_pool_slope(const tn_pooling *job, tn_range planes, void *scratch
     }
 }
 
-/* Each row of windows is spread along a line once, which is then added to the rows it covers. */
+/* Adds each window's share along a line. Windows of 2 that abut are spread a vector at a time. */
+TN_INLINE void spread_shares(const tn_sliding *x, scalar *line, const scalar *gradient,
+                             const scalar *divisors) {
+#define EACH_TWICE(i) ((i) / 2)
+    if (x->stride == 2 && x->kernel == 2) {
+        for (int64_t column = 0; column < x->places; column += WIDTH / 2) {
+            int64_t count = tn_lesser(WIDTH / 2, x->places - column);
+            vec shares = load_part(gradient + column, count) /
+                         padded(load_part(divisors + column, count), count, splat(1));
+            store_part(line + 2 * column, SHUFFLE(shares, shares, EACH_TWICE), 2 * count);
+        }
+        return;
+    }
+    for (int64_t column = 0; column < x->places; column++) {
+        scalar share = gradient[column] / divisors[column];
+        for (int64_t i = 0; i < x->kernel; i++)
+            line[column * x->stride + i] += share;
+    }
+}
+
+/* Each row of windows is spread along a line once, which then goes to the rows that it covers. The
+ * lines are all made first, so that their stores have landed by the time they are read. */
 static void average_pool_slope(const tn_pooling *pooling, tn_range planes, void *scratch) {
     const tn_pooling job = *pooling;
-    scalar *line = scratch;
+    scalar *lines = scratch;
     for (int64_t plane = planes.start; plane < planes.stop; plane++) {
-        scalar *out = whole_plane(&job, plane);
         const scalar *gradient = (const scalar *)job.pooled + plane * job.y.places * job.x.places;
-        const scalar *divisor = job.divisors;
-        memset(out, 0, (size_t)(job.y.size * job.x.size) * sizeof *out);
-        for (int64_t row = 0; row < job.y.places; row++) {
-            memset(line, 0, (size_t)job.width * sizeof *line);
-            for (int64_t column = 0; column < job.x.places; column++) {
-                scalar share = *gradient++ / *divisor++;
-                for (int64_t x = 0; x < job.x.kernel; x++)
-                    line[column * job.x.stride + x] += share;
-            }
-            int64_t top = row * job.y.stride - job.y.padding;
-            for (int64_t y = tn_larger(top, 0); y < tn_lesser(top + job.y.kernel, job.y.size);
-                 y++) {
-                scalar *to = out + y * job.x.size;
-                EACH_VECTOR(
-                    job.x.size,
-                    store_some(to + i,
-                               load_some(to + i, n) + load_some(line + job.x.padding + i, n), n));
-            }
+        memset(lines, 0, (size_t)(job.y.places * job.width) * sizeof *lines);
+        for (int64_t row = 0; row < job.y.places; row++)
+            spread_shares(&job.x, lines + row * job.width, gradient + row * job.x.places,
+                          (const scalar *)job.divisors + row * job.x.places);
+        tn_range over = {0, 0}; /* the rows of windows that cover row y */
+        for (int64_t y = 0; y < job.y.size; y++) {
+            while (over.stop < job.y.places && over.stop * job.y.stride <= y + job.y.padding)
+                over.stop++;
+            while (over.start * job.y.stride + job.y.kernel <= y + job.y.padding)
+                over.start++;
+            EACH_VECTOR(job.x.size, {
+                vec total = splat(0);
+                for (int64_t row = over.start; row < over.stop; row++)
+                    total += load_some(lines + row * job.width + job.x.padding + i, n);
+                store_some(whole_plane(&job, plane) + y * job.x.size + i, total, n);
+            });
         }
     }
 }
