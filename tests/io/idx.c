@@ -54,7 +54,7 @@ TEST(other_files_are_refused_with_the_cause) {
     tn_load(cx, "no/such/file", NULL);
     assert_error(TN_ERROR_IO, "no/such/file", "No such file");
     load_bytes("<html>", 6, "wbT", 0);
-    assert_error(TN_ERROR_IO, "not an IDX file");
+    assert_error(TN_ERROR_IO, "not a .npy, .npz, safetensors or IDX file");
     const unsigned char longer[] = {0, 0, 0x08, 1, 0, 0, 0, 1, 5, 6};
     load_bytes(longer, sizeof longer, "wb", 0);
     assert_error(TN_ERROR_IO, "more data");
