@@ -3,6 +3,8 @@ private_headers = include_directories('.')
 # Contraction stays off, so that a result does not depend on what the compiler chose to fuse.
 library_args = ['-fno-math-errno', '-fno-trapping-math', '-ffp-contract=off']
 library_args += cc.get_supported_arguments(
+  '-ftree-vectorize',
+  '-fvect-cost-model=dynamic',
   '-fno-semantic-interposition',
   '-Wconversion',
   '-Wshadow',
@@ -15,6 +17,8 @@ library_args += sleef.found() ? ['-DTN_HAVE_SLEEF'] : []
 library_settings = {
   'include_directories': [public_headers, private_headers],
   'gnu_symbol_visibility': 'hidden',
+  # The loops that gain from unrolling ask for it; -O3 would only add a fifth to the size.
+  'override_options': get_option('optimization') == '3' ? ['optimization=2'] : [],
 }
 
 # The kernels are compiled once per lane and instruction set; kernels/levels.c gathers the tables.
@@ -52,6 +56,7 @@ sources = files(
   'runtime/error.c',
   'runtime/heap.c',
   'runtime/machine.c',
+  'runtime/pool.c',
   'runtime/team.c',
   'kernels/copy.c',
   'kernels/levels.c',
@@ -75,6 +80,7 @@ sources = files(
   'matmul/integer.c',
   'matmul/merge.c',
   'matmul/schedule.c',
+  'matmul/small.c',
   'grad/apply.c',
   'grad/basic.c',
   'grad/checkpoint.c',
@@ -140,6 +146,16 @@ pkgconfig.generate(
   libraries: libm,
   description: 'Strided arrays, batched matrix products and automatic differentiation',
 )
+
+foreach name : ['tensor-config', 'tensor-config-version']
+  configure_file(
+    input: 'cmake' / name + '.cmake.in',
+    output: name + '.cmake',
+    configuration: {'VERSION': meson.project_version()},
+    format: 'cmake@',
+    install_dir: get_option('libdir') / 'cmake/tensor',
+  )
+endforeach
 
 subdir('io')
 subdir('mpi')

@@ -41,13 +41,18 @@ TN_INLINE void transpose_square(vec rows[LANE_COUNT]) {
     }
 }
 
-TN_INLINE void move_square(tn_block to, tn_block from, int64_t rows, int64_t columns) {
-    vec square[LANE_COUNT];
+/* The rows of a block whose columns are dense, padded with zeros. */
+TN_INLINE void load_square(vec square[LANE_COUNT], tn_block from, int64_t rows, int64_t columns) {
     UNROLL
     for (int j = 0; j < LANE_COUNT; j++)
         square[j] =
             j < columns ? load_some((const scalar *)(from.data + j * from.column), rows) : splat(0);
     transpose_square(square);
+}
+
+TN_INLINE void move_square(tn_block to, tn_block from, int64_t rows, int64_t columns) {
+    vec square[LANE_COUNT];
+    load_square(square, from, rows, columns);
     UNROLL
     for (int i = 0; i < LANE_COUNT; i++)
         if (i < rows)
@@ -66,6 +71,24 @@ static void move_transposed(tn_block to, tn_block from, int64_t rows, int64_t co
                             tn_lesser(WIDTH, columns - j));
         }
     }
+}
+
+static void stream(void *to, const void *from, int64_t bytes) {
+    char *out = to;
+    const char *in = from;
+#ifdef INTRINSIC
+    int64_t head = tn_lesser(bytes, (int64_t)(-(uintptr_t)out % TN_ALIGNMENT));
+    int64_t body = (bytes - head) & -TN_ALIGNMENT;
+    if (head)
+        memcpy(out, in, (size_t)head);
+    for (int64_t i = head; i < head + body; i += VECTOR_BYTES)
+        INTRINSIC(stream)((scalar *)(out + i), load((const scalar *)(in + i)));
+    out += head + body;
+    in += head + body;
+    bytes -= head + body;
+#endif
+    if (bytes)
+        memcpy(out, in, (size_t)bytes);
 }
 
 static bool move(const tn_block *target, const tn_block *source, int64_t rows, int64_t columns) {
