@@ -88,6 +88,21 @@ TN_API const char *tn_archive_metadata(const tn_archive *archive, const char *ke
 /* A metadata key, in the order of the file; NULL past the last. */
 TN_API const char *tn_archive_metadata_key(const tn_archive *archive, size_t index);
 
+/* --- Checkpoints: plain safetensors files from which training goes on bit for bit. */
+
+/* Saves named tensors, the state of `opt` unless that is NULL, the state of the context's generator
+ * and a format version, whatever the extension. `metadata` is as in tn_save_options. Names that
+ * start with "optimizer/" or "generator/" are reserved. */
+TN_API tn_status tn_save_checkpoint(const char *path, const char *const *names,
+                                    const tn_tensor *tensors, size_t count, tn_optimizer *opt,
+                                    const char *const *metadata);
+
+/* Copies a checkpoint's arrays into the named tensors, whose shapes and dtypes they must have, and
+ * restores the generator and, unless it is NULL, `opt`. It does all of that or nothing. Other
+ * arrays in the file are passed over. */
+TN_API tn_status tn_restore_checkpoint(tn_archive *archive, const char *const *names,
+                                       const tn_tensor *tensors, size_t count, tn_optimizer *opt);
+
 TN_END_DECLARATIONS
 
 #endif

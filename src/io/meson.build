@@ -11,6 +11,7 @@ tensor_io = library(
   'tensor-io',
   files(
     'archive.c',
+    'checkpoint.c',
     'csv/cell.c',
     'csv/header.c',
     'csv/names.c',

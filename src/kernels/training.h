@@ -121,7 +121,8 @@ typedef struct tn_training_kernels {
     /* One loss per dense row of logits. */
     void (*cross_entropy)(void *losses, const void *logits, const int64_t *labels, int64_t rows,
                           int64_t columns);
-    /* scale * (softmax(logits) - one_hot(labels)), times a factor per row unless `scales` is NULL. */
+    /* scale * (softmax(logits) - one_hot(labels)), times a factor per row unless `scales` is NULL.
+     */
     void (*cross_entropy_slope)(void *out, const void *logits, const int64_t *labels, int64_t rows,
                                 int64_t columns, double scale, const void *scales);
     void (*errors)(const tn_comparing *job, tn_range elements);
