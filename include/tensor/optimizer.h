@@ -90,6 +90,9 @@ TN_API tn_optimizer *tn_lbfgs_with(const tn_tensor *params, size_t count, double
 /* Frees an optimizer ahead of its context. The parameters stay. */
 TN_API void tn_optimizer_free(tn_optimizer *opt);
 
+/* The optimizer's context; NULL for NULL. */
+TN_API tn_context *tn_optimizer_context(const tn_optimizer *opt);
+
 /* Sets the learning rate, which is finite and not negative. */
 TN_API void tn_set_rate(tn_optimizer *opt, double rate);
 

@@ -24,6 +24,7 @@ tensor_io = library(
     'dtypes.c',
     'idx.c',
     'member.c',
+    'model.c',
     'npy.c',
     'npz.c',
     'replace.c',
@@ -46,6 +47,7 @@ pkgconfig.generate(tensor_io, requires: tensor, description: 'Files for libtenso
 install_headers(
   '../../include/tensor/dlpack.h',
   '../../include/tensor/io.h',
+  '../../include/tensor/model_io.h',
   '../../include/tensor/table.h',
   subdir: 'tensor',
 )

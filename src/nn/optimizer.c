@@ -110,6 +110,10 @@ void tn_set_finite_check(tn_optimizer *opt, bool on) {
         opt->checks_finite = on;
 }
 
+tn_context *tn_optimizer_context(const tn_optimizer *opt) {
+    return opt ? opt->cx : NULL;
+}
+
 double tn_rate(const tn_optimizer *opt) {
     return opt ? opt->rate : NAN;
 }
