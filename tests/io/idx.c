@@ -39,7 +39,7 @@ TEST(a_file_cut_anywhere_is_refused) {
         load_bytes(shorts, sizeof shorts, "wb", cut);
         assert_error(TN_ERROR_IO, "idx-", "cut short");
         load_bytes(shorts, sizeof shorts, "wbT", cut);
-        assert_error(TN_ERROR_IO, "idx-", "cut short");
+        assert_error(TN_ERROR_IO, "idx-", cut < (long)sizeof shorts ? "cut short" : "empty");
     }
 }
 

@@ -90,14 +90,15 @@ static bool may_start_table(const tn_sample *sample, size_t row, size_t width) {
 }
 
 /* A row of group names or of export details gives way to fuller names below it, and any row to
- * names that a blank line sets apart. */
+ * names that a blank line or their width sets apart. */
 static bool gives_way(const tn_sample *sample, size_t row, size_t width) {
     const tn_record *record = &sample->records[row];
     if (row + 1 == sample->count || !may_start_table(sample, row + 1, width))
         return false;
     census own = count_cells(sample, row), next = count_cells(sample, row + 1);
+    bool set_apart = record[1].line > record->line + 1 || record->used > width;
     return next.numbers == 0 && has_text_over_numbers(sample, row + 1) &&
-           (next.texts > own.filled || (next.texts == width && record[1].line > record->line + 1));
+           (next.texts > own.filled || (next.texts == width && set_apart));
 }
 
 /* Without names, lines passed over may have been the names, cut another way than the data. */

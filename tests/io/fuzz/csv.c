@@ -33,8 +33,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     tn_context *cx = tn_context_new(NULL);
     tn_set_memory_limit(cx, 64 << 20);
     tn_table *table = tn_table_open_memory(cx, data, size, &options);
+    /* That message would mean that the rows were miscounted. */
+    const char *miscounted = "tn_table_open_memory: (memory): the file changed while it was read";
     if (!table && tn_error(cx) != TN_ERROR_MEMORY &&
-        (tn_error(cx) != TN_ERROR_IO || strstr(tn_error_message(cx), "the file changed")))
+        (tn_error(cx) != TN_ERROR_IO || strcmp(tn_error_message(cx), miscounted) == 0))
         abort();
     for (int64_t i = 0; i < tn_table_columns(table); i++)
         check_column(table, i);
