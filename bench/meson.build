@@ -16,3 +16,5 @@ endforeach
 executable('streams', 'streams.c', c_args: native, dependencies: measure_dep)
 executable('maths', 'maths.c', c_args: native + ['-fno-trapping-math'], dependencies: [measure_dep, sleef])
 executable('ours', 'peers/ours.c', 'peers/work.c', dependencies: [measure_dep, cc.find_library('dl', required: false)])
+
+subdir('nn')

@@ -1,5 +1,8 @@
 # By name: the sources and the dependencies.
-example_parts = {'pinn': [files('pinn.c'), [tensor_dep]]}
+example_parts = {}
+foreach name : ['audio_gru', 'pinn']
+  example_parts += {name: [files(name + '.c'), [tensor_dep]]}
+endforeach
 if have_io
   example_parts += {'mlp_fashion': [files('mlp_fashion.c'), [tensor_io_dep]]}
   subdir('train')

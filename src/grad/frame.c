@@ -33,6 +33,34 @@ void tn_reject(tn_context *cx, tn_tensor t) {
                  "the tape did not keep these values; see `reads` in tn_op");
 }
 
+bool tn_enter(tn_frame *frame, const char *name, const tn_tensor *tensors, size_t count) {
+    return tn_enter_context(frame, name, tn_find_context(tensors, count)) &&
+           tn_accept(frame->cx, tensors, count);
+}
+
+tn_status tn_leave_status(const tn_frame *frame) {
+    tn_context *cx = frame->cx;
+    if (TN_UNLIKELY(!cx))
+        return TN_ERROR_ARGUMENT;
+    tn_release_since(cx, frame->mark, NULL);
+    cx->rt.inner_call = frame->caller;
+    return cx->rt.status;
+}
+
+tn_tensor tn_leave(const tn_frame *frame, tn_tensor result) {
+    tn_context *cx = frame->cx;
+    if (TN_UNLIKELY(!cx || cx->rt.status)) {
+        tn_leave_status(frame);
+        return tn_failed(cx);
+    }
+    /* Most calls have made nothing but their result. */
+    const tn_node *newest = cx->temporaries.previous;
+    if (newest != result.node || newest->previous->serial > frame->mark)
+        tn_release_since(cx, frame->mark, result.node);
+    cx->rt.inner_call = frame->caller;
+    return result;
+}
+
 tn_status tn_leave_many(const tn_frame *frame, tn_tensor *results, size_t count) {
     bool succeeded = frame->cx && frame->cx->rt.status == TN_OK;
     for (size_t i = 0; succeeded && i < count; i++)

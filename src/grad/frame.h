@@ -58,10 +58,7 @@ TN_INLINE tn_context *tn_find_context(const tn_tensor *tensors, size_t count) {
     return NULL;
 }
 
-TN_INLINE bool tn_enter(tn_frame *frame, const char *name, const tn_tensor *tensors, size_t count) {
-    return tn_enter_context(frame, name, tn_find_context(tensors, count)) &&
-           tn_accept(frame->cx, tensors, count);
-}
+bool tn_enter(tn_frame *frame, const char *name, const tn_tensor *tensors, size_t count);
 
 /* For setters and queries, which work while an error is pending. */
 TN_INLINE bool tn_enter_anyway(tn_frame *frame, const char *name, tn_tensor t) {
@@ -69,25 +66,9 @@ TN_INLINE bool tn_enter_anyway(tn_frame *frame, const char *name, tn_tensor t) {
     return frame->cx && tn_accept(frame->cx, &t, 1);
 }
 
-TN_INLINE tn_status tn_leave_status(const tn_frame *frame) {
-    tn_context *cx = frame->cx;
-    if (TN_UNLIKELY(!cx))
-        return TN_ERROR_ARGUMENT;
-    tn_release_since(cx, frame->mark, NULL);
-    cx->rt.inner_call = frame->caller;
-    return cx->rt.status;
-}
+tn_status tn_leave_status(const tn_frame *frame);
 
-TN_INLINE tn_tensor tn_leave(const tn_frame *frame, tn_tensor result) {
-    tn_context *cx = frame->cx;
-    if (TN_UNLIKELY(!cx || cx->rt.status)) {
-        tn_leave_status(frame);
-        return tn_failed(cx);
-    }
-    tn_release_since(cx, frame->mark, result.node);
-    cx->rt.inner_call = frame->caller;
-    return result;
-}
+tn_tensor tn_leave(const tn_frame *frame, tn_tensor result);
 
 /* Leaves with several results, all made in the frame. On failure they become failed tensors. */
 tn_status tn_leave_many(const tn_frame *frame, tn_tensor *results, size_t count);

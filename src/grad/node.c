@@ -129,6 +129,15 @@ void tn_retire(tn_node *node) {
     tn_drop(node);
 }
 
+void tn_release_since(tn_context *cx, uint64_t mark, const tn_node *survivor) {
+    for (tn_node *node = cx->temporaries.previous; node->serial > mark;) {
+        tn_node *older = node->previous;
+        if (node != survivor)
+            tn_retire(node);
+        node = older;
+    }
+}
+
 tn_tensor tn_publish(tn_node *node) {
     node->holder = TN_TEMPORARY;
     node->serial = ++node->cx->serial;

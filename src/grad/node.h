@@ -58,14 +58,7 @@ TN_INLINE bool tn_is_exclusive(const tn_node *node) {
 }
 
 /* Retires the temporaries made after `mark`, all but one. */
-TN_INLINE void tn_release_since(tn_context *cx, uint64_t mark, const tn_node *survivor) {
-    for (tn_node *node = cx->temporaries.previous; node->serial > mark;) {
-        tn_node *older = node->previous;
-        if (node != survivor)
-            tn_retire(node);
-        node = older;
-    }
-}
+void tn_release_since(tn_context *cx, uint64_t mark, const tn_node *survivor);
 
 /* A loan of the node's storage; NULL without memory. */
 tn_loan *tn_loan_start(tn_context *cx, const tn_node *node);

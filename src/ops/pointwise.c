@@ -151,7 +151,10 @@ static tn_tensor call_function(tn_function function, const tn_tensor *operands, 
                                double beta) {
     const tn_signature *signature = &tn_signatures[function];
     tn_frame frame;
-    bool ready = tn_enter(&frame, signature->name, operands, signature->operands);
+    /* This is tn_enter, inlined for the cheapest ops. */
+    bool ready =
+        tn_enter_context(&frame, signature->name, tn_find_context(operands, signature->operands)) &&
+        tn_accept(frame.cx, operands, signature->operands);
     return tn_leave(&frame,
                     ready ? tn_pointwise(frame.cx, &(tn_step){function, alpha, beta}, operands)
                           : TN_NONE);

@@ -9,6 +9,10 @@ foreach name, suite : suites
   test(name, program, suite: suite, timeout: 120)
 endforeach
 
+if have_io
+  test('starved_files', executable('test_files', 'files.c', dependencies: [check_dep, tensor_io_dep]), suite: 'embedding')
+endif
+
 if tensor_libraries.length() > 0 and not slow_build
   program = executable('test_unload', 'unload.c', include_directories: public_headers, dependencies: dl)
   test('unload', program, args: tensor_libraries, suite: 'process')

@@ -54,7 +54,12 @@ static bool works_and_fails_properly(tn_context *context) {
     tn_tensor z = tn_ones(context, TN_C64, TN_SHAPE(64, 64));
     tn_tensor stale = tn_zeros(context, TN_I32, TN_SCALAR);
     tn_free(stale);
-    return workload_step(&w) < first && tn_item(tn_mean(tn_real(tn_matmul(z, z)), TN_ALL)) == 64 &&
+    tn_tensor gates = tn_zeros(context, TN_F32, TN_SHAPE(3, 1));
+    tn_tensor one = tn_ones(context, TN_F32, TN_SHAPE(1, 1));
+    tn_tensor halved =
+        tn_gru_cell(one, one, &(tn_recurrent_weights){gates, gates, TN_NONE, TN_NONE});
+    return workload_step(&w) < first && tn_item(halved) == 0.5 &&
+           tn_item(tn_mean(tn_real(tn_matmul(z, z)), TN_ALL)) == 64 &&
            fails_with(context, tn_add(w.x, z), TN_ERROR_SHAPE) &&
            fails_with(context, tn_exp(stale), TN_ERROR_STALE) &&
            fails_with(context, tn_normal(context, TN_F32, TN_SCALAR, 1e-300, -1e300),

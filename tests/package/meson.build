@@ -2,9 +2,11 @@ if slow_build
   subdir_done()
 endif
 
-if 'pinn' in examples
-  test('pinn', examples['pinn'], suite: 'package', timeout: 60)
-endif
+foreach name : ['audio_gru', 'pinn']
+  if name in examples
+    test(name, examples[name], suite: 'package', timeout: 60)
+  endif
+endforeach
 if 'mlp_fashion' in examples
   test('fashion', find_program('fashion.sh'), args: examples['mlp_fashion'], suite: 'package', timeout: 300)
 endif

@@ -113,8 +113,15 @@ TN_INLINE void store(scalar *to, vec value) {
 #endif
 #endif
 
+/* Without masks, a partial vector takes a good deal of code. */
+#if defined(__OPTIMIZE_SIZE__) && !defined(__AVX2__)
+#define PARTIAL static __attribute__((noinline))
+#else
+#define PARTIAL TN_INLINE
+#endif
+
 /* The first `count` lanes, at most WIDTH, and zeros. Touches no memory beyond them. */
-TN_INLINE vec load_part(const scalar *from, int64_t count) {
+PARTIAL vec load_part(const scalar *from, int64_t count) {
 #if defined(__AVX512F__)
     return INTRINSIC(maskz_loadu)(LANE_BITS(count), from);
 #elif defined(__AVX2__)
@@ -125,20 +132,15 @@ TN_INLINE vec load_part(const scalar *from, int64_t count) {
 #endif
 }
 
-TN_INLINE void store_part(scalar *to, vec value, int64_t count) {
+PARTIAL void store_part(scalar *to, vec value, int64_t count) {
 #if defined(__AVX512F__)
     INTRINSIC(mask_storeu)(to, LANE_BITS(count), value);
+#elif defined(__AVX2__)
+    INTRINSIC(maskstore)(to, (__m256i)first_lanes(count), value);
 #else
-    /* AVX2's masked store is microcoded on AMD cores; at most three plain stores are faster. */
-    char bytes[VECTOR_BYTES];
-    memcpy(bytes, &value, sizeof bytes);
-    size_t size = (size_t)count * SCALAR_BYTES;
-    UNROLL
-    for (size_t piece = VECTOR_BYTES; piece >= SCALAR_BYTES; piece /= 2) {
-        size_t done = size & ~(2 * piece - 1) & (VECTOR_BYTES - 1);
-        if (size & piece)
-            memcpy((char *)to + done, bytes + done, piece);
-    }
+    for (int i = 0; i < WIDTH; i++)
+        if (i < count)
+            to[i] = value[i];
 #endif
 }
 
