@@ -3,26 +3,30 @@
 
 #include <string.h>
 
-/* Copies rows that exist between an image and the staged band that starts with them. */
+/* Copies rows that exist between an image and the staged band that starts with them. It takes a few
+ * channels at a time, whose planes the hardware can then prefetch side by side. */
 static void move_rows(const tn_conv_plan *plan, const tn_picture *picture, int64_t image,
                       tn_range rows, char *staged, bool inwards) {
     int64_t size = plan->size;
     int64_t plane = picture->height * picture->width * size;
-    tn_block outer = {picture->data + image * picture->channels * plane, size, plane};
-    tn_block inner = {staged + picture->margin * picture->pitch * size, picture->pitch * size,
-                      size};
+    int64_t few = TN_ALIGNMENT / size;
+    tn_block planes = {picture->data + image * picture->channels * plane, plane, size};
+    tn_block pixels = {staged, picture->pitch * size, size};
     int64_t together = picture->margin == 0 ? rows.stop - rows.start : 1;
-    for (int64_t row = rows.start; row < rows.stop; row += together) {
-        tn_block from = tn_block_at(outer, row * picture->width, 0);
-        tn_block to = inner;
-        to.data += (row - rows.start) * picture->row_bytes;
-        if (inwards && picture->channels > 1)
-            tn_copy_block(plan->kernels, size, to, from, together * picture->width,
-                          picture->channels);
-        else
-            tn_copy_block(plan->kernels, size, tn_block_transposed(inwards ? to : from),
-                          tn_block_transposed(inwards ? from : to), picture->channels,
-                          together * picture->width);
+    int64_t length = together * picture->width;
+    for (int64_t first = 0; first < picture->channels; first += few) {
+        int64_t channels = tn_lesser(few, picture->channels - first);
+        for (int64_t row = rows.start; row < rows.stop; row += together) {
+            tn_block outer = tn_block_at(planes, first, row * picture->width);
+            tn_block inner = tn_block_at(pixels, picture->margin, first);
+            inner.data += (row - rows.start) * picture->row_bytes;
+            if (inwards)
+                tn_copy_block(plan->kernels, size, inner, tn_block_transposed(outer), length,
+                              channels);
+            else
+                tn_copy_block(plan->kernels, size, outer, tn_block_transposed(inner), channels,
+                              length);
+        }
     }
 }
 

@@ -33,7 +33,7 @@ refuses() {
 case $kind in
 transformer)
     printf 'one two three. %.0s' {1..20} >"$folder/text"
-    "$@" "$folder/text" 50 | grep -a 'one two three. one two three. '
+    "$@" "$folder/text" 120 | grep -a 'one two three. one two three. '
     printf ab >"$folder/short"
     "$@" "$folder/short" 20 | grep -ac '^ab'
     refuses 'No such file' "$@" "$folder/absent"

@@ -5,6 +5,14 @@
 #include "kernels/lane/maths.h"
 #include "kernels/lane/training/update.h"
 
+INLINE_IF_TUNED vec gate_of(vec a) {
+    return logistic(a);
+}
+
+INLINE_IF_TUNED vec squash(vec a) {
+    return hyperbolic_tangent(a);
+}
+
 /* One vector of units in one row. */
 typedef struct {
     int64_t width, row, unit, count;
@@ -12,12 +20,12 @@ typedef struct {
 
 /* In rows of `blocks` blocks. */
 TN_INLINE vec get_units(const void *rows, int blocks, int block, unit_place at) {
-    return load_some((const scalar *)rows + (at.row * blocks + block) * at.width + at.unit,
-                     at.count);
+    return load_lanes((const scalar *)rows + (at.row * blocks + block) * at.width + at.unit,
+                      at.count);
 }
 
 TN_INLINE void put_units(void *rows, int blocks, int block, unit_place at, vec value) {
-    store_some((scalar *)rows + (at.row * blocks + block) * at.width + at.unit, value, at.count);
+    store_lanes((scalar *)rows + (at.row * blocks + block) * at.width + at.unit, value, at.count);
 }
 
 TN_INLINE vec both_products(const tn_gating *step, int gates, int gate, unit_place at) {
@@ -41,11 +49,10 @@ TN_INLINE vec hidden_gradient(const tn_gating *step, unit_place at) {
 }
 
 TN_INLINE void gru_units(const tn_gating *step, unit_place at) {
-    vec reset = logistic(both_products(step, 3, 0, at));
-    vec keep = logistic(both_products(step, 3, 1, at));
+    vec reset = gate_of(both_products(step, 3, 0, at));
+    vec keep = gate_of(both_products(step, 3, 1, at));
     vec recalled = get_units(step->from_hidden, 3, 2, at);
-    vec fresh =
-        hyperbolic_tangent(multiply_add(reset, recalled, get_units(step->from_input, 3, 2, at)));
+    vec fresh = squash(multiply_add(reset, recalled, get_units(step->from_input, 3, 2, at)));
     vec gap = get_units(step->before, 1, 0, at) - fresh;
     put_units(step->after, 1, 0, at, multiply_add(keep, gap, fresh));
     save_units(step, at, (const vec[]){reset, keep, recalled, fresh, gap}, 5);
@@ -68,13 +75,13 @@ TN_INLINE void gru_slope_units(const tn_gating *step, unit_place at) {
 }
 
 TN_INLINE void lstm_units(const tn_gating *step, unit_place at) {
-    vec admit = logistic(both_products(step, 4, 0, at));
-    vec keep = logistic(both_products(step, 4, 1, at));
-    vec fresh = hyperbolic_tangent(both_products(step, 4, 2, at));
-    vec show = logistic(both_products(step, 4, 3, at));
+    vec admit = gate_of(both_products(step, 4, 0, at));
+    vec keep = gate_of(both_products(step, 4, 1, at));
+    vec fresh = squash(both_products(step, 4, 2, at));
+    vec show = gate_of(both_products(step, 4, 3, at));
     vec kept = keep * get_units(step->cell, 1, 0, at);
     vec cell = multiply_add(admit, fresh, kept);
-    vec squashed = hyperbolic_tangent(cell);
+    vec squashed = squash(cell);
     put_units(step->cell, 1, 0, at, cell);
     put_units(step->after, 1, 0, at, show * squashed);
     save_units(step, at, (const vec[]){admit, keep, fresh, show, kept, squashed}, 6);

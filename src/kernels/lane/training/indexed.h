@@ -2,8 +2,7 @@
 #ifndef TN_KERNELS_LANE_TRAINING_INDEXED_H
 #define TN_KERNELS_LANE_TRAINING_INDEXED_H
 
-#include "kernels/lane/vector.h"
-#include "kernels/training.h"
+#include "kernels/lane/training/tuning.h"
 
 #if defined(__AVX512F__) || defined(__aarch64__)
 #define INDEXED_VECTORS 4
@@ -17,11 +16,11 @@ enum {
 };
 
 /* Runs a statement for each vector j across a tile, of which n lanes are in use. */
-#define ACROSS_TILE(...)                                  \
-    UNROLL                                                \
-    for (int j = 0; j < vectors; j++) {                   \
-        const int64_t n = j + 1 < vectors ? WIDTH : last; \
-        __VA_ARGS__;                                      \
+#define ACROSS_TILE(...)                                                          \
+    UNROLL                                                                        \
+    for (int j = 0; j < vectors; j++) {                                           \
+        __attribute__((unused)) const int64_t n = j + 1 < vectors ? WIDTH : last; \
+        __VA_ARGS__;                                                              \
     }
 
 /* A tile at the end computes its last row several times over, and stores it once. */
@@ -29,11 +28,12 @@ TN_INLINE void indexed_tile(int height, int vectors, int64_t last, bool diagonal
                             const tn_indexed_product *p, int64_t first) {
     const scalar *a[INDEXED_ROWS];
     vec sums[INDEXED_ROWS][INDEXED_VECTORS];
+    vec bias[INDEXED_VECTORS];
+    ACROSS_TILE(bias[j] = p->bias ? load_lanes((const scalar *)p->bias + j * WIDTH, n) : splat(0))
     UNROLL
     for (int i = 0; i < height; i++) {
         a[i] = (const scalar *)p->a + p->a_rows[tn_lesser(first + i, p->rows - 1)];
-        ACROSS_TILE(sums[i][j] =
-                        p->bias ? load_some((const scalar *)p->bias + j * WIDTH, n) : splat(0))
+        ACROSS_TILE(sums[i][j] = bias[j])
     }
     const scalar *b = p->b;
     for (const int64_t *step = p->a_steps; step < p->a_steps + p->depth; step++, b += p->b_pitch) {
@@ -51,15 +51,16 @@ TN_INLINE void indexed_tile(int height, int vectors, int64_t last, bool diagonal
             break;
         scalar *out = (scalar *)p->out + p->out_rows[first + i];
         if (p->adds)
-            ACROSS_TILE(sums[i][j] += load_some(out + j * WIDTH, n))
-        ACROSS_TILE(store_some(out + j * WIDTH, sums[i][j], n))
+            ACROSS_TILE(sums[i][j] += load_lanes(out + j * WIDTH, n))
+        ACROSS_TILE(store_lanes(out + j * WIDTH, sums[i][j], n))
     }
 }
 
 TN_INLINE void indexed_panel(int height, int vectors, bool diagonal, tn_indexed_product panel) {
     int64_t last = panel.columns - (vectors - 1) * WIDTH;
     for (int64_t first = 0; first < panel.rows; first += height) {
-        if (last == WIDTH)
+        /* Masks are free with AVX-512, so one version serves there. */
+        if (VECTOR_BYTES < 64 && last == WIDTH)
             indexed_tile(height, vectors, WIDTH, diagonal, &panel, first);
         else
             indexed_tile(height, vectors, last, diagonal, &panel, first);
@@ -71,7 +72,7 @@ TN_INLINE void indexed_panel(int height, int vectors, bool diagonal, tn_indexed_
         indexed_panel(height, vectors, diagonal, *panel);         \
     }
 
-DEFINE_PANEL(diagonal, INDEXED_ROWS, 1, true)
+DEFINE_PANEL(diagonal, TUNED ? INDEXED_ROWS : 3, 1, true)
 DEFINE_PANEL(1, 8, 1, false)
 #if INDEXED_VECTORS == 4
 DEFINE_PANEL(2, 8, 2, false)

@@ -2,23 +2,26 @@
 #ifndef TN_KERNELS_LANE_TRAINING_POOL_H
 #define TN_KERNELS_LANE_TRAINING_POOL_H
 
-#include "kernels/lane/vector.h"
-#include "kernels/training.h"
+#include "kernels/lane/training/tuning.h"
+
+static __attribute__((noinline)) vec gathered(const scalar *from, int64_t stride, int64_t count) {
+    scalar lanes[LANE_COUNT] = {0};
+    for (int64_t i = 0; i < count; i++)
+        lanes[i] = from[i * stride];
+    return load(lanes);
+}
 
 /* `count` elements that are `stride` apart. Touches no memory beyond the last. */
 TN_INLINE vec load_spaced(const scalar *from, int64_t stride, int64_t count) {
 #define EVEN_LANE(i) (2 * (i))
     if (stride == 1)
-        return load_part(from, count);
+        return load_lanes(from, count);
     if (stride == 2) {
         int64_t head = tn_lesser(2 * count - 1, WIDTH);
-        return SHUFFLE(load_part(from, head), load_part(from + head, 2 * count - 1 - head),
+        return SHUFFLE(load_lanes(from, head), load_lanes(from + head, 2 * count - 1 - head),
                        EVEN_LANE);
     }
-    scalar gathered[LANE_COUNT] = {0};
-    for (int64_t i = 0; i < count; i++)
-        gathered[i] = from[i * stride];
-    return load(gathered);
+    return gathered(from, stride, count);
 }
 
 TN_INLINE bool is_padded(const tn_pooling *job) {
@@ -35,14 +38,18 @@ TN_INLINE scalar *padded_row(const tn_pooling *job, scalar *padded_plane, int64_
 }
 
 TN_INLINE void copy_run(scalar *to, const scalar *from, int64_t count) {
-    EACH_VECTOR(count, store_some(to + i, load_some(from + i, n), n));
+    EACH_VECTOR(count, store_lanes(to + i, load_lanes(from + i, n), n));
 }
 
 typedef struct {
     int64_t height, width, stride;
 } window;
 
+#if TUNED
 #define UNROLL_WINDOW _Pragma("GCC unroll 3")
+#else
+#define UNROLL_WINDOW
+#endif
 
 /* Ties go to the first element and NaN wins, as in PyTorch. */
 TN_INLINE void largest_of_windows(const tn_pooling *job, window shape, const scalar *corner,
@@ -64,9 +71,9 @@ TN_INLINE void largest_of_windows(const tn_pooling *job, window shape, const sca
                 (mask)pick(wins, (vec)(left + (word)((top + y) * job->x.size + x)), (vec)winner);
         }
     }
-    store_part((scalar *)job->pooled + place, best, count);
+    store_lanes((scalar *)job->pooled + place, best, count);
     if (job->winners)
-        store_part((scalar *)job->winners + place, (vec)winner, count);
+        store_lanes((scalar *)job->winners + place, (vec)winner, count);
 }
 
 TN_INLINE vec total_of_windows(const tn_pooling *job, window shape, const scalar *corner,
@@ -95,11 +102,11 @@ TN_INLINE void pool_plane(bool largest, window shape, const tn_pooling *job, con
                 largest_of_windows(job, shape, corner, row, column, place, count);
                 continue;
             }
-            vec divisor = load_part((const scalar *)job->divisors + within_plane, count);
-            store_part((scalar *)job->pooled + place,
-                       total_of_windows(job, shape, corner, count) /
-                           padded(divisor, count, splat(1)),
-                       count);
+            vec divisor = load_lanes((const scalar *)job->divisors + within_plane, count);
+            store_lanes((scalar *)job->pooled + place,
+                        total_of_windows(job, shape, corner, count) /
+                            padded(divisor, count, splat(1)),
+                        count);
         }
     }
 }
@@ -115,7 +122,8 @@ TN_INLINE void pool_planes(bool largest, tn_pooling job, tn_range planes, scalar
             in = scratch;
         }
         /* The usual windows get loops with constant bounds. */
-        int64_t side = job.x.stride == 2 && job.y.kernel == job.x.kernel ? job.x.kernel : 0;
+        int64_t side =
+            TUNED && job.x.stride == 2 && job.y.kernel == job.x.kernel ? job.x.kernel : 0;
         if (side == 2)
             pool_plane(largest, (window){2, 2, 2}, &job, in, plane);
         else if (side == 3)
@@ -154,9 +162,9 @@ TN_INLINE void spread_shares(const tn_sliding *x, scalar *line, const scalar *gr
     if (x->stride == 2 && x->kernel == 2) {
         for (int64_t column = 0; column < x->places; column += WIDTH / 2) {
             int64_t count = tn_lesser(WIDTH / 2, x->places - column);
-            vec shares = load_part(gradient + column, count) /
-                         padded(load_part(divisors + column, count), count, splat(1));
-            store_part(line + 2 * column, SHUFFLE(shares, shares, EACH_TWICE), 2 * count);
+            vec shares = load_lanes(gradient + column, count) /
+                         padded(load_lanes(divisors + column, count), count, splat(1));
+            store_lanes(line + 2 * column, SHUFFLE(shares, shares, EACH_TWICE), 2 * count);
         }
         return;
     }
@@ -187,8 +195,8 @@ static void average_pool_slope(const tn_pooling *pooling, tn_range planes, void 
             EACH_VECTOR(job.x.size, {
                 vec total = splat(0);
                 for (int64_t row = over.start; row < over.stop; row++)
-                    total += load_some(lines + row * job.width + job.x.padding + i, n);
-                store_some(whole_plane(&job, plane) + y * job.x.size + i, total, n);
+                    total += load_lanes(lines + row * job.width + job.x.padding + i, n);
+                store_lanes(whole_plane(&job, plane) + y * job.x.size + i, total, n);
             });
         }
     }
