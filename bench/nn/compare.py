@@ -50,7 +50,8 @@ def time_peer(work: Callable[[], Any], threads: int, turn: float) -> float:
 
 def compare(program: str, case: str, rounds: int, turn: float) -> str:
     kind, *words = case.split()
-    works = {layout: prepare(kind, [int(word) for word in words], layout) for layout in layouts(kind)}
+    sizes = [int(word) for word in words]
+    works = {layout: prepare(kind, sizes, layout) for layout in layouts(kind)}
     expected = [work().abs().mean().item() for work in works.values()][0]
     counts = sorted({1, len(os.sched_getaffinity(0))})
     peer: dict[tuple[str, int], list[float]] = {(name, n): [] for name in works for n in counts}
@@ -58,7 +59,9 @@ def compare(program: str, case: str, rounds: int, turn: float) -> str:
     for _ in range(rounds):
         answer = subprocess.run([program, str(turn), kind, *words], check=True, text=True,
                                 stdout=subprocess.PIPE).stdout.split()
-        if not math.isclose(float(answer[0]), expected, rel_tol=1e-2 if kind == "dropout" else 1e-3):
+        # Dropout's masks differ, so its results agree on average only.
+        tolerance = 1e-2 if kind == "dropout" else 1e-3
+        if not math.isclose(float(answer[0]), expected, rel_tol=tolerance):
             raise SystemExit(f"{case}: we computed {answer[0]}, and PyTorch {expected}")
         ours.append(float(answer[1]))
         for (layout, threads), times in peer.items():

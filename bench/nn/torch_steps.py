@@ -96,7 +96,7 @@ def gru_cell(batch: int, inputs: int, hidden: int) -> Work:
 
 def one_layer(kind: str, n: list[int], layout: Any) -> Work:
     """Forwards and backwards. The sizes are those of the input, and then the layer's own."""
-    rank, make = {
+    layers: dict[str, tuple[int, Work]] = {
         "conv": (4, lambda: nn.Conv2d(n[1], n[3], n[4], n[5], n[4] // 2, groups=n[6])),
         "conv1d": (3, lambda: nn.Conv1d(n[1], n[3], n[4])),
         "pool": (4, lambda: (nn.AvgPool2d if n[4] else nn.MaxPool2d)(n[3], 2, n[3] % 2)),
@@ -105,7 +105,8 @@ def one_layer(kind: str, n: list[int], layout: Any) -> Work:
         "dropout": (2, lambda: nn.Dropout(0.1)),
         "attention": (3, lambda: nn.MultiheadAttention(n[2], n[3])),
         "binary_loss": (2, lambda: nn.BCEWithLogitsLoss()),
-    }[kind]
+    }
+    rank, make = layers[kind]
     layer = make().to(memory_format=layout)
     x = waves((n[:3] + n[2:3])[:rank], 0).to(memory_format=layout).requires_grad_()
     others = [waves(x.shape, 1).abs()] if kind == "binary_loss" else []

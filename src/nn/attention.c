@@ -107,7 +107,11 @@ static tn_tensor attention(tn_context *cx, tn_tensor inputs[3],
         inputs[i] = tn_as_dtype(cx, inputs[i], tn_working_dtype(dtype));
     tn_tensor scores = tn_run_gemm(cx, &(tn_gemm){0, TN_TRANSPOSED, scale, 0, TN_NO_ACTIVATION},
                                    &shape, inputs, 2);
+    /* The infinities of a mask are no anomaly. Any other shows in the weights. */
+    bool anomaly_mode = cx->anomaly_mode;
+    cx->anomaly_mode = false;
     scores = masked(cx, scores, options->mask);
+    cx->anomaly_mode = anomaly_mode;
     tn_tensor weights =
         tn_run_op(cx, &weights_op, &scores, 1, &options->causal, sizeof options->causal);
     if (options->dropout > 0)

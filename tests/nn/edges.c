@@ -28,10 +28,12 @@ TEST(pooling_keeps_nan_and_infinity) {
 TEST(a_query_that_sees_nothing_gives_zeros) {
     tn_tensor x = tn_param(TENSOR(TN_F32, TN_SHAPE(2, 1), 1, 2));
     tn_tensor mask = TENSOR(TN_BOOL, TN_SHAPE(2, 2), 0, 0, 0, 1);
+    tn_set_anomaly_mode(cx, true);
     tn_tensor mixed = tn_attention(x, x, x, &(tn_attention_options){.mask = mask});
     assert_values(mixed, 0, 2);
     tn_backward(tn_sum(mixed, TN_ALL));
     assert_values(tn_grad(x), 0, 1);
+    tn_set_anomaly_mode(cx, false);
     assert_values(tn_attention(TENSOR(TN_F32, TN_SHAPE(1, 1), NAN), x, x, NULL), NAN);
 }
 

@@ -32,11 +32,12 @@ def lines(case, prefix, tensors):
     for name, tensor in tensors.items():
         kind = {torch.float64: "f64", torch.int64: "i64", torch.bool: "bool"}[tensor.dtype]
         values = ["%.12g" % value for value in tensor.flatten().tolist()]
-        yield " ".join([case, prefix + name, kind, *map(str, [tensor.dim(), *tensor.shape]), *values])
+        sizes = map(str, [tensor.dim(), *tensor.shape])
+        yield " ".join([case, prefix + name, kind, *sizes, *values])
 
 
 def assemble(layer, data):
-    """One module for the layer and its data. Floats are trained too, unless their name is fixed*."""
+    """One module for the layer and its data. Floats are trained too, unless named fixed*."""
     model = nn.Module()
     model.data = nn.Module()
     for name, tensor in data.items():

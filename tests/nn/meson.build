@@ -18,7 +18,7 @@ endforeach
 
 run_example = find_program('examples.sh')
 foreach kind, name : {'transformer': 'char_transformer', 'conv': 'conv_fashion'}
-  if name in examples
+  if name in examples and not slow_build
     test(name, run_example, args: [kind, examples[name]], suite: 'nn', timeout: 120)
   endif
 endforeach

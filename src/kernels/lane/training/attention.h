@@ -3,7 +3,7 @@
 #define TN_KERNELS_LANE_TRAINING_ATTENTION_H
 
 #include "kernels/lane/softmax.h"
-#include "kernels/lane/training/tuning.h"
+#include "kernels/training.h"
 
 /* Rows are short, so each stage runs over several: their long chains of dependent steps overlap. */
 enum { ATTENTION_ROWS = 8 };
@@ -30,10 +30,10 @@ static void attention_weights(void *out, const void *scores, tn_range rows, int6
         }
         for (int64_t r = 0; r < count; r++) {
             scalar *row = weights + r * keys;
-            EACH_VECTOR(keys, store_lanes(row + i,
-                                          pick(first_lanes(tn_lesser(seen[r] - i, WIDTH)),
-                                               load_lanes(row + i, n) * factors[r], splat(0)),
-                                          n));
+            EACH_VECTOR(keys, store_some(row + i,
+                                         pick(first_lanes(tn_lesser(seen[r] - i, WIDTH)),
+                                              load_some(row + i, n) * factors[r], splat(0)),
+                                         n));
         }
     }
 }
@@ -44,10 +44,10 @@ static void attention_slope(void *out, const void *weights, const void *gradient
         const scalar *y = (const scalar *)weights + r * keys;
         const scalar *g = (const scalar *)gradient + r * keys;
         vec sum = splat(0);
-        EACH_VECTOR(keys, sum = multiply_add(load_lanes(y + i, n), load_lanes(g + i, n), sum));
+        EACH_VECTOR(keys, sum = multiply_add(load_some(y + i, n), load_some(g + i, n), sum));
         scalar mean = collapse(plus, sum);
-        EACH_VECTOR(keys, store_lanes((scalar *)out + r * keys + i,
-                                      load_lanes(y + i, n) * (load_lanes(g + i, n) - mean), n));
+        EACH_VECTOR(keys, store_some((scalar *)out + r * keys + i,
+                                     load_some(y + i, n) * (load_some(g + i, n) - mean), n));
     }
 }
 

@@ -3,6 +3,7 @@
 #define TN_KERNELS_LANE_TRAINING_GATES_H
 
 #include "kernels/lane/maths.h"
+#include "kernels/lane/training/tuning.h"
 #include "kernels/lane/training/update.h"
 
 INLINE_IF_TUNED vec gate_of(vec a) {
@@ -20,12 +21,12 @@ typedef struct {
 
 /* In rows of `blocks` blocks. */
 TN_INLINE vec get_units(const void *rows, int blocks, int block, unit_place at) {
-    return load_lanes((const scalar *)rows + (at.row * blocks + block) * at.width + at.unit,
-                      at.count);
+    return load_some((const scalar *)rows + (at.row * blocks + block) * at.width + at.unit,
+                     at.count);
 }
 
 TN_INLINE void put_units(void *rows, int blocks, int block, unit_place at, vec value) {
-    store_lanes((scalar *)rows + (at.row * blocks + block) * at.width + at.unit, value, at.count);
+    store_some((scalar *)rows + (at.row * blocks + block) * at.width + at.unit, value, at.count);
 }
 
 TN_INLINE vec both_products(const tn_gating *step, int gates, int gate, unit_place at) {

@@ -29,7 +29,7 @@ TN_INLINE void indexed_tile(int height, int vectors, int64_t last, bool diagonal
     const scalar *a[INDEXED_ROWS];
     vec sums[INDEXED_ROWS][INDEXED_VECTORS];
     vec bias[INDEXED_VECTORS];
-    ACROSS_TILE(bias[j] = p->bias ? load_lanes((const scalar *)p->bias + j * WIDTH, n) : splat(0))
+    ACROSS_TILE(bias[j] = p->bias ? load_some((const scalar *)p->bias + j * WIDTH, n) : splat(0))
     UNROLL
     for (int i = 0; i < height; i++) {
         a[i] = (const scalar *)p->a + p->a_rows[tn_lesser(first + i, p->rows - 1)];
@@ -51,8 +51,8 @@ TN_INLINE void indexed_tile(int height, int vectors, int64_t last, bool diagonal
             break;
         scalar *out = (scalar *)p->out + p->out_rows[first + i];
         if (p->adds)
-            ACROSS_TILE(sums[i][j] += load_lanes(out + j * WIDTH, n))
-        ACROSS_TILE(store_lanes(out + j * WIDTH, sums[i][j], n))
+            ACROSS_TILE(sums[i][j] += load_some(out + j * WIDTH, n))
+        ACROSS_TILE(store_some(out + j * WIDTH, sums[i][j], n))
     }
 }
 

@@ -3,7 +3,7 @@
 #define TN_KERNELS_LANE_TRAINING_LOSS_H
 
 #include "kernels/lane/softmax.h"
-#include "kernels/lane/training/tuning.h"
+#include "kernels/training.h"
 
 /* Takes WIDTH rows at a time, so that one vector logarithm serves them all. */
 static void cross_entropy(void *losses, const void *logits, const int64_t *labels, int64_t rows,
@@ -28,7 +28,7 @@ static void cross_entropy_slope(void *out, const void *logits, const int64_t *la
         ((scalar *)out)[r * columns + labels[r]] -= (scalar)scale;
     for (int64_t r = 0; factors && r < rows; r++) {
         scalar *row = (scalar *)out + r * columns;
-        EACH_VECTOR(columns, store_lanes(row + i, load_lanes(row + i, n) * factors[r], n));
+        EACH_VECTOR(columns, store_some(row + i, load_some(row + i, n) * factors[r], n));
     }
 }
 
@@ -74,9 +74,8 @@ TN_INLINE void compare(vec function(tn_error_kind, vec, vec, scalar), tn_compari
     const scalar *y = (const scalar *)job.target + elements.start;
     scalar *out = (scalar *)job.out + elements.start;
     EACH_VECTOR(elements.stop - elements.start, {
-        vec value =
-            function(job.kind, load_lanes(x + i, n), load_lanes(y + i, n), (scalar)job.delta);
-        store_lanes(out + i, value * (scalar)job.scale, n);
+        vec value = function(job.kind, load_some(x + i, n), load_some(y + i, n), (scalar)job.delta);
+        store_some(out + i, value * (scalar)job.scale, n);
     });
 }
 

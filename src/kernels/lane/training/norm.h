@@ -2,7 +2,8 @@
 #ifndef TN_KERNELS_LANE_TRAINING_NORM_H
 #define TN_KERNELS_LANE_TRAINING_NORM_H
 
-#include "kernels/lane/training/tuning.h"
+#include "kernels/lane/vector.h"
+#include "kernels/training.h"
 
 /* Runs a statement for each vector of a group, with its offset in `at` and its length in n. */
 #define EACH_IN_GROUP(job, ...)                     \
@@ -36,11 +37,11 @@ TN_INLINE spread spread_of(const tn_normalizing *job, const scalar *x, double sh
     spread found = {0};
     if (job->centers) {
         running_sum sum = {0};
-        EACH_IN_GROUP(job, include_term(&sum, load_lanes(x + at, n) - x[0], n));
+        EACH_IN_GROUP(job, include_term(&sum, load_some(x + at, n) - x[0], n));
         found.mean = x[0] + scaled_total(&sum, share);
     }
     running_sum squares = {0};
-    EACH_IN_GROUP(job, vec gap = load_lanes(x + at, n) - found.mean;
+    EACH_IN_GROUP(job, vec gap = load_some(x + at, n) - found.mean;
                   include_term(&squares, gap * gap, n));
     found.variance = scaled_total(&squares, share);
     found.scale = 1 / LIBM(sqrt)(found.variance + (scalar)job->epsilon);
@@ -48,14 +49,14 @@ TN_INLINE spread spread_of(const tn_normalizing *job, const scalar *x, double sh
 }
 
 TN_INLINE vec standardized(const scalar *x, int64_t count, spread group) {
-    return (load_lanes(x, count) - group.mean) * group.scale;
+    return (load_some(x, count) - group.mean) * group.scale;
 }
 
 /* With `per_group`, weights and biases are numbered by group, and otherwise along the run. */
 TN_INLINE vec affine_term(bool per_group, const void *terms, int64_t group, int64_t at,
                           int64_t count) {
     const scalar *values = terms;
-    return per_group ? splat(values[group]) : load_lanes(values + at, count);
+    return per_group ? splat(values[group]) : load_some(values + at, count);
 }
 
 TN_INLINE void normalize(bool per_group, tn_normalizing job, tn_range groups) {
@@ -65,12 +66,11 @@ TN_INLINE void normalize(bool per_group, tn_normalizing job, tn_range groups) {
         const scalar *x = (const scalar *)job.in + group * job.length;
         scalar *out = (scalar *)job.out + group * job.length;
         spread found = spread_of(&job, x, share);
-        EACH_IN_GROUP(&job,
-                      store_lanes(out + at,
-                                  multiply_add(standardized(x + at, n, found),
-                                               affine_term(per_group, job.weight, group, i, n),
-                                               affine_term(per_group, job.bias, group, i, n)),
-                                  n));
+        EACH_IN_GROUP(&job, store_some(out + at,
+                                       multiply_add(standardized(x + at, n, found),
+                                                    affine_term(per_group, job.weight, group, i, n),
+                                                    affine_term(per_group, job.bias, group, i, n)),
+                                       n));
         if (per_group) {
             ((scalar *)job.totals)[2 * group] = found.mean;
             ((scalar *)job.totals)[2 * group + 1] = found.variance;
@@ -96,12 +96,12 @@ TN_INLINE void normalize_slope(bool per_group, tn_normalizing job, tn_range grou
         running_sum aligned = {0};
         EACH_IN_GROUP(&job, {
             vec z = standardized(x + at, n, found);
-            vec u = load_lanes(gradient + at, n);
+            vec u = load_some(gradient + at, n);
             if (!per_group) {
                 scalar *biases = totals + job.length;
-                store_lanes(totals + i, multiply_add(u, z, load_lanes(totals + i, n)), n);
-                store_lanes(biases + i, u + load_lanes(biases + i, n), n);
-                u *= load_lanes(weight + i, n);
+                store_some(totals + i, multiply_add(u, z, load_some(totals + i, n)), n);
+                store_some(biases + i, u + load_some(biases + i, n), n);
+                u *= load_some(weight + i, n);
             }
             include_term(&plain, u, n);
             include_term(&aligned, u * z, n);
@@ -110,10 +110,9 @@ TN_INLINE void normalize_slope(bool per_group, tn_normalizing job, tn_range grou
         vec tilt = splat(-scaled_total(&aligned, share));
         scalar scale = per_group ? found.scale * weight[group] : found.scale;
         EACH_IN_GROUP(&job, {
-            vec u =
-                load_lanes(gradient + at, n) * (per_group ? splat(1) : load_lanes(weight + i, n));
-            store_lanes(out + at,
-                        multiply_add(standardized(x + at, n, found), tilt, u - shift) * scale, n);
+            vec u = load_some(gradient + at, n) * (per_group ? splat(1) : load_some(weight + i, n));
+            store_some(out + at,
+                       multiply_add(standardized(x + at, n, found), tilt, u - shift) * scale, n);
         });
         if (per_group) {
             totals[2 * group] = scaled_total(&aligned, 1);

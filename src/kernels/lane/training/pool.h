@@ -15,10 +15,10 @@ static __attribute__((noinline)) vec gathered(const scalar *from, int64_t stride
 TN_INLINE vec load_spaced(const scalar *from, int64_t stride, int64_t count) {
 #define EVEN_LANE(i) (2 * (i))
     if (stride == 1)
-        return load_lanes(from, count);
+        return load_some(from, count);
     if (stride == 2) {
         int64_t head = tn_lesser(2 * count - 1, WIDTH);
-        return SHUFFLE(load_lanes(from, head), load_lanes(from + head, 2 * count - 1 - head),
+        return SHUFFLE(load_some(from, head), load_some(from + head, 2 * count - 1 - head),
                        EVEN_LANE);
     }
     return gathered(from, stride, count);
@@ -38,7 +38,7 @@ TN_INLINE scalar *padded_row(const tn_pooling *job, scalar *padded_plane, int64_
 }
 
 TN_INLINE void copy_run(scalar *to, const scalar *from, int64_t count) {
-    EACH_VECTOR(count, store_lanes(to + i, load_lanes(from + i, n), n));
+    EACH_VECTOR(count, store_some(to + i, load_some(from + i, n), n));
 }
 
 typedef struct {
@@ -71,9 +71,9 @@ TN_INLINE void largest_of_windows(const tn_pooling *job, window shape, const sca
                 (mask)pick(wins, (vec)(left + (word)((top + y) * job->x.size + x)), (vec)winner);
         }
     }
-    store_lanes((scalar *)job->pooled + place, best, count);
+    store_some((scalar *)job->pooled + place, best, count);
     if (job->winners)
-        store_lanes((scalar *)job->winners + place, (vec)winner, count);
+        store_some((scalar *)job->winners + place, (vec)winner, count);
 }
 
 TN_INLINE vec total_of_windows(const tn_pooling *job, window shape, const scalar *corner,
@@ -102,11 +102,11 @@ TN_INLINE void pool_plane(bool largest, window shape, const tn_pooling *job, con
                 largest_of_windows(job, shape, corner, row, column, place, count);
                 continue;
             }
-            vec divisor = load_lanes((const scalar *)job->divisors + within_plane, count);
-            store_lanes((scalar *)job->pooled + place,
-                        total_of_windows(job, shape, corner, count) /
-                            padded(divisor, count, splat(1)),
-                        count);
+            vec divisor = load_some((const scalar *)job->divisors + within_plane, count);
+            store_some((scalar *)job->pooled + place,
+                       total_of_windows(job, shape, corner, count) /
+                           padded(divisor, count, splat(1)),
+                       count);
         }
     }
 }
@@ -162,9 +162,9 @@ TN_INLINE void spread_shares(const tn_sliding *x, scalar *line, const scalar *gr
     if (x->stride == 2 && x->kernel == 2) {
         for (int64_t column = 0; column < x->places; column += WIDTH / 2) {
             int64_t count = tn_lesser(WIDTH / 2, x->places - column);
-            vec shares = load_lanes(gradient + column, count) /
-                         padded(load_lanes(divisors + column, count), count, splat(1));
-            store_lanes(line + 2 * column, SHUFFLE(shares, shares, EACH_TWICE), 2 * count);
+            vec shares = load_some(gradient + column, count) /
+                         padded(load_some(divisors + column, count), count, splat(1));
+            store_some(line + 2 * column, SHUFFLE(shares, shares, EACH_TWICE), 2 * count);
         }
         return;
     }
@@ -195,8 +195,8 @@ static void average_pool_slope(const tn_pooling *pooling, tn_range planes, void 
             EACH_VECTOR(job.x.size, {
                 vec total = splat(0);
                 for (int64_t row = over.start; row < over.stop; row++)
-                    total += load_lanes(lines + row * job.width + job.x.padding + i, n);
-                store_lanes(whole_plane(&job, plane) + y * job.x.size + i, total, n);
+                    total += load_some(lines + row * job.width + job.x.padding + i, n);
+                store_some(whole_plane(&job, plane) + y * job.x.size + i, total, n);
             });
         }
     }

@@ -2,7 +2,8 @@
 #ifndef TN_KERNELS_LANE_TRAINING_UPDATE_H
 #define TN_KERNELS_LANE_TRAINING_UPDATE_H
 
-#include "kernels/lane/training/tuning.h"
+#include "kernels/lane/vector.h"
+#include "kernels/training.h"
 
 /* A value that decays for long enough would turn subnormal, which is slow on many CPUs. */
 TN_INLINE vec flushed(vec moment) {
@@ -21,16 +22,16 @@ static void sgd(void *weights, const void *gradient, char *const *moments, int64
     scalar *b = step.momentum != 0 ? (scalar *)moments[0] : NULL;
     const vec momentum = splat((scalar)step.momentum);
     EACH_VECTOR(count, {
-        vec weight = load_lanes(w + i, n);
+        vec weight = load_some(w + i, n);
         vec g =
-            decayed(load_lanes((const scalar *)gradient + i, n), weight, (scalar)step.weight_decay);
+            decayed(load_some((const scalar *)gradient + i, n), weight, (scalar)step.weight_decay);
         if (b) {
             vec buffer =
-                flushed(multiply_add(load_lanes(b + i, n), momentum, g * (scalar)step.gain));
-            store_lanes(b + i, buffer, n);
+                flushed(multiply_add(load_some(b + i, n), momentum, g * (scalar)step.gain));
+            store_some(b + i, buffer, n);
             g = step.nesterov ? multiply_add(buffer, momentum, g) : buffer;
         }
-        store_lanes(w + i, multiply_add(g, splat((scalar)-step.rate), weight), n);
+        store_some(w + i, multiply_add(g, splat((scalar)-step.rate), weight), n);
     });
 }
 
@@ -48,18 +49,18 @@ TN_INLINE void adam_pass(bool plain, scalar *w, const scalar *gradient, char *co
     const scalar decay = plain ? 0 : (scalar)step->weight_decay;
     const scalar shrinkage = plain ? 1 : (scalar)step->shrinkage;
     EACH_VECTOR(count, {
-        vec weight = load_lanes(w + i, n);
-        vec g = decayed(load_lanes(gradient + i, n), weight, decay);
-        vec first = load_lanes(m + i, n);
+        vec weight = load_some(w + i, n);
+        vec g = decayed(load_some(gradient + i, n), weight, decay);
+        vec first = load_some(m + i, n);
         first = flushed(multiply_add(g - first, mean_gain, first));
-        vec second = flushed(multiply_add(g * square_gain, g, load_lanes(v + i, n) * square_decay));
-        vec largest = peak ? larger(second, load_lanes(peak + i, n)) : second;
+        vec second = flushed(multiply_add(g * square_gain, g, load_some(v + i, n) * square_decay));
+        vec largest = peak ? larger(second, load_some(peak + i, n)) : second;
         vec direction = first / multiply_add(root(largest), deviation_scale, epsilon);
-        store_lanes(m + i, first, n);
-        store_lanes(v + i, second, n);
+        store_some(m + i, first, n);
+        store_some(v + i, second, n);
         if (peak)
-            store_lanes(peak + i, largest, n);
-        store_lanes(w + i, multiply_add(direction, descent, weight * shrinkage), n);
+            store_some(peak + i, largest, n);
+        store_some(w + i, multiply_add(direction, descent, weight * shrinkage), n);
     });
 }
 
@@ -81,25 +82,25 @@ static void rmsprop(void *weights, const void *gradient, char *const *moments, i
     scalar *b = step.momentum != 0 ? (scalar *)moments[step.centered ? 2 : 1] : NULL;
     const vec gain = splat((scalar)(1 - step.alpha));
     EACH_VECTOR(count, {
-        vec weight = load_lanes(w + i, n);
+        vec weight = load_some(w + i, n);
         vec g =
-            decayed(load_lanes((const scalar *)gradient + i, n), weight, (scalar)step.weight_decay);
-        vec square = flushed(multiply_add(g * gain, g, load_lanes(v + i, n) * (scalar)step.alpha));
-        store_lanes(v + i, square, n);
+            decayed(load_some((const scalar *)gradient + i, n), weight, (scalar)step.weight_decay);
+        vec square = flushed(multiply_add(g * gain, g, load_some(v + i, n) * (scalar)step.alpha));
+        store_some(v + i, square, n);
         if (m) {
-            vec mean = load_lanes(m + i, n);
+            vec mean = load_some(m + i, n);
             mean = flushed(multiply_add(g - mean, gain, mean));
-            store_lanes(m + i, mean, n);
+            store_some(m + i, mean, n);
             /* Under a steady gradient, rounding can take the variance below zero. */
             square = rectified(multiply_add(-mean, mean, square));
         }
         vec direction = g / (root(square) + (scalar)step.epsilon);
         if (b) {
-            direction = flushed(
-                multiply_add(load_lanes(b + i, n), splat((scalar)step.momentum), direction));
-            store_lanes(b + i, direction, n);
+            direction =
+                flushed(multiply_add(load_some(b + i, n), splat((scalar)step.momentum), direction));
+            store_some(b + i, direction, n);
         }
-        store_lanes(w + i, multiply_add(direction, splat((scalar)-step.rate), weight), n);
+        store_some(w + i, multiply_add(direction, splat((scalar)-step.rate), weight), n);
     });
 }
 
@@ -123,10 +124,10 @@ static double inner_product(const void *a, const void *b, int64_t count) {
 
 static void add_scaled(void *total, const void *term, double scale, int64_t count) {
     scalar *sum = total;
-    EACH_VECTOR(count, store_lanes(sum + i,
-                                   multiply_add(load_lanes((const scalar *)term + i, n),
-                                                splat((scalar)scale), load_lanes(sum + i, n)),
-                                   n));
+    EACH_VECTOR(count, store_some(sum + i,
+                                  multiply_add(load_some((const scalar *)term + i, n),
+                                               splat((scalar)scale), load_some(sum + i, n)),
+                                  n));
 }
 
 #endif
