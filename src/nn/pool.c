@@ -85,7 +85,7 @@ static double counted(const tn_sliding *axis, int64_t place, bool excludes_paddi
 static tn_tensor divisors_of(tn_context *cx, const pool_attributes *pool, tn_dtype dtype) {
     tn_tensor divisors = tn_new(cx, TN_F64, &TN_SHAPE(pool->y.places, pool->x.places));
     double *next = tn_elements(divisors);
-    for (int64_t i = 0; i < pool->y.places && cx->rt.status == TN_OK; i++)
+    for (int64_t i = 0; next && i < pool->y.places; i++)
         for (int64_t j = 0; j < pool->x.places; j++)
             *next++ = counted(&pool->y, i, pool->excludes_padding) *
                       counted(&pool->x, j, pool->excludes_padding);
