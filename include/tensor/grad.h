@@ -80,10 +80,10 @@ TN_API tn_status tn_set_hook(tn_tensor t, tn_hook *hook, void *user);
 /* A function of tensors, which stores its result in `output`. */
 typedef tn_status tn_callback(void *user, const tn_tensor *inputs, size_t count, tn_tensor *output);
 
-/* function(inputs), without keeping what it computes on the way: differentiation runs it again,
- * with the same random draws. It may also use tensors that it reaches through `user`, such as
- * parameters; these and `user` must last as long as the result's graph. A second run that gives
- * another result is an error. */
+/* function(inputs) for one input or more, without keeping what it computes on the way:
+ * differentiation runs it again, with the same random draws. It may also use tensors that it
+ * reaches through `user`, such as parameters; these and `user` must last as long as the result's
+ * graph. A second run that gives another result is an error. */
 TN_API tn_tensor tn_checkpoint(tn_callback *function, void *user, const tn_tensor *inputs,
                                size_t count);
 

@@ -26,7 +26,7 @@ typedef enum {
      * forward mode follow from it. The kinds below promise the same and speed up forward mode. */
     TN_OP_GENERAL,
     TN_OP_POINTWISE, /* each element of the output depends on that element of the inputs */
-    TN_OP_LINEAR,    /* linear in all of its float and complex inputs together */
+    TN_OP_LINEAR,    /* linear in all its inputs together, but for integers that `derive` reads */
     TN_OP_BILINEAR /* a product of the first two inputs, plus a term linear in an optional third */
 } tn_op_kind;
 

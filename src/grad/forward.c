@@ -34,7 +34,9 @@ static void through_linear(forward_step *step) {
     const tn_call *call = &step->replay.call;
     tn_tensor *inputs = step->replay.results;
     for (size_t i = 0; i < call->count; i++) {
-        bool fixed = tn_is_exact(tn_array_of(call->inputs[i])->dtype);
+        /* Integers that the derivative reads are indices; any others are constant terms. */
+        bool fixed = tn_is_exact(tn_array_of(call->inputs[i])->dtype) &&
+                     tn_node_of(call->output)->record->edges[i].saved;
         inputs[i] = step->replay.needed[i] ? tangent_of(step, i)
                     : fixed                ? call->inputs[i]
                                            : zeros_like(call->cx, call->inputs[i]);

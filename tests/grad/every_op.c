@@ -150,6 +150,7 @@ static tn_tensor pushed_forward(tn_tensor x, tn_tensor tangent) {
     X(scatter_add, true, tn_scatter_add(a, INDICES(TN_SHAPE(3), 1, 1, 0), b, 0), S(2), S(3)) \
     X(index_add, true, tn_index_add(a, INDICES(TN_SHAPE(2), 1, 1), b, 0), S(2, 2), S(2, 2)) \
     X(concat, true, tn_concat((tn_tensor[]){a, b, a, a, b}, 5, 1), S(2, 1), S(2, 2)) \
+    X(concat_integers, true, tn_concat((tn_tensor[]){a, INDICES(TN_SHAPE(1), 1)}, 2, 0), S(2)) \
     X(stack, true, tn_stack(x, 2, 1), S(2), S(2)) \
     X(pad_zeros, true, tn_pad(a, (int64_t[]){1, 0}, (int64_t[]){0, 2}, 0), S(2, 2)) \
     X(pad_value, true, tn_pad(a, (int64_t[]){1}, NULL, 0.5), S(3)) \
