@@ -6,6 +6,9 @@ library_args += cc.get_supported_arguments(
   '-ftree-vectorize',
   '-fvect-cost-model=dynamic',
   '-fno-semantic-interposition',
+  # GCC would clear and copy small structs with `rep`, which takes long to start.
+  '-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign',
+  '-mmemcpy-strategy=vector_loop:256:noalign,libcall:-1:noalign',
   '-Wconversion',
   '-Wshadow',
   '-Wstrict-prototypes',
