@@ -1,20 +1,21 @@
-/* The f32 functions that have inline code of our own: their speed against the SLEEF functions that
- * they replace, and their largest error over every f32, against f64. Compiled for this CPU; needs
- * AVX2 or AVX-512. */
+/* The f32 functions that have inline code of our own, against the SLEEF functions that they
+ * replace. With any argument it also finds their largest error over every f32, against f64, which
+ * takes minutes. It is built once for AVX2 and once for AVX-512. */
 #include "measure.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-#if defined(__AVX2__)
 #include <sleef.h>
 
 #ifdef __AVX512F__
 typedef __m512 vector;
+#define LEVEL "avx512"
 #define SLEEF(name, bound) Sleef_##name##f16_##bound##avx512f
 #else
 typedef __m256 vector;
+#define LEVEL "avx2"
 #define SLEEF(name, bound) Sleef_##name##f8_##bound##avx2
 #endif
 
@@ -83,8 +84,9 @@ int main(int argc, char **argv) {
                       {.name = "tanh", .ours = TN_FN_TANH, .theirs = SLEEF(tanh, u35)},
                       {.name = "erf", .ours = TN_FN_ERF, .theirs = SLEEF(erf, u10)}};
     tn_context *cx = tn_context_new(NULL);
-    if (argc > 1 && strcmp(argv[1], "quick") != 0)
-        tn_set_instruction_set(cx, argv[1]);
+    tn_set_instruction_set(cx, LEVEL);
+    (void)argv;
+    require_ok(cx);
     print_machine(cx);
     for (function *f = all; f < all + LENGTH(all); f++) {
         tn_array array;
@@ -99,16 +101,10 @@ int main(int argc, char **argv) {
         race((contender[]){{run_ours, f, 0}, {run_theirs, f, 0}}, 2, 7, 0.01, seconds);
         printf("%-5s %.3f ns, SLEEF %.3f ns, %.1fx", f->name, seconds[0] / TIMED * 1e9,
                seconds[1] / TIMED * 1e9, seconds[1] / seconds[0]);
-        if (argc < 2 || strcmp(argv[1], "quick") != 0)
+        if (argc > 1)
             printf("; largest error %.3f ULP", worst_error(cx, f->ours));
         printf("\n");
     }
     tn_context_free(cx);
     return 0;
 }
-#else
-int main(void) {
-    puts("This CPU runs SLEEF's functions only.");
-    return 0;
-}
-#endif

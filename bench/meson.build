@@ -14,7 +14,11 @@ foreach name : ['footprint', 'products', 'tape']
   executable(name, name + '.c', dependencies: measure_dep)
 endforeach
 executable('streams', 'streams.c', c_args: native, dependencies: measure_dep)
-executable('maths', 'maths.c', c_args: native + ['-fno-trapping-math'], dependencies: [measure_dep, sleef])
+foreach level, parts : levels
+  if level != 'baseline'
+    executable('maths_' + level, 'maths.c', c_args: parts[0] + ['-fno-trapping-math'], dependencies: [measure_dep, sleef])
+  endif
+endforeach
 executable('ours', 'peers/ours.c', 'peers/work.c', dependencies: [measure_dep, cc.find_library('dl', required: false)])
 
 subdir('nn')

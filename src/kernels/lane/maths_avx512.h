@@ -24,41 +24,42 @@ TN_INLINE vec exponential(vec a) {
 }
 
 /* Splits a into 2^exponent * m with m near 1, and returns log(m). The mantissa is divided by the
- * nearest of the centres 1, 17/16, ... 2; from 3/2 on, they count as half that, one exponent up. */
+ * nearest of the centres 1, 17/16, ... 2; from 3/2 on, they count as half that, one exponent up.
+ * Each centre is nudged so that its logarithm is almost exactly an f32. */
 TN_INLINE vec reduced_logarithm(vec a, vec *exponent) {
     static const float inverse_centres[32] = {1,
                                               0.941176474F,
                                               0.888888896F,
                                               0.842105269F,
                                               0.800000012F,
-                                              0.761904776F,
+                                              0.761887014F,
                                               0.727272749F,
-                                              0.695652187F,
+                                              0.695634484F,
                                               0.666666687F,
                                               0.639999986F,
-                                              0.615384638F,
-                                              0.592592597F,
-                                              0.571428597F,
-                                              0.551724136F,
+                                              0.615384579F,
+                                              0.592610419F,
+                                              0.571446478F,
+                                              0.551724195F,
                                               0.533333361F,
-                                              0.516129017F,
+                                              0.516111135F,
                                               0.5F};
     static const float centre_logarithms[32] = {0,
                                                 0.0606246181F,
-                                                0.117783028F,
+                                                0.117783025F,
                                                 0.171850249F,
-                                                0.223143536F,
-                                                0.271933697F,
-                                                0.318453701F,
-                                                0.362905475F,
-                                                -0.287682102F,
-                                                -0.246860056F,
-                                                -0.207639402F,
-                                                -0.169899044F,
-                                                -0.133531437F,
-                                                -0.0984400691F,
-                                                -0.0645385733F,
-                                                -0.0317486685F,
+                                                0.223143533F,
+                                                0.27195701F,
+                                                0.318453699F,
+                                                0.362930924F,
+                                                -0.287682116F,
+                                                -0.246860057F,
+                                                -0.207639307F,
+                                                -0.169929117F,
+                                                -0.133562729F,
+                                                -0.0984401777F,
+                                                -0.0645385757F,
+                                                -0.0317140222F,
                                                 0};
     static const float fit[] = {-0.49999997F, 0.333495229F, -0.250177264F};
     vec mantissa = _mm512_getmant_ps(a, _MM_MANT_NORM_1_2, _MM_MANT_SIGN_nan);
