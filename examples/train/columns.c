@@ -74,6 +74,21 @@ static const char *list_labels(const column *fitted) {
     return formatted("%s%s", list, fitted->label_count > 8 ? ", ..." : "");
 }
 
+/* A class with one row is often another class mistyped. */
+static const char *note_lone_class(const tn_table *table, int64_t index) {
+    const tn_column *found = tn_table_column(table, index);
+    const double *cells = cells_of(table, index);
+    int64_t *counts = allocate(found->label_count, sizeof *counts);
+    for (int64_t row = 0; row < tn_table_rows(table); row++)
+        if (!isnan(cells[row]))
+            counts[(int64_t)cells[row]]++;
+    for (int64_t row = 0; row < tn_table_rows(table); row++)
+        if (!isnan(cells[row]) && counts[(int64_t)cells[row]] == 1)
+            return formatted("; \"%s\" is only on line %" PRId64,
+                             shown(found->labels[(int64_t)cells[row]]), tn_table_line(table, row));
+    return "";
+}
+
 static const char *fit_target(column *fitted, const tn_table *table, int64_t index,
                               selection training) {
     const tn_column *found = tn_table_column(table, index);
@@ -93,7 +108,8 @@ static const char *fit_target(column *fitted, const tn_table *table, int64_t ind
     fitted->labels = memcpy(allocate(found->label_count, sizeof *found->labels), found->labels,
                             count * sizeof *found->labels);
     qsort(fitted->labels, count, sizeof *fitted->labels, compare_labels);
-    return formatted("target with %zu classes: %s", count, list_labels(fitted));
+    return formatted("target with %zu classes: %s%s", count, list_labels(fitted),
+                     note_lone_class(table, index));
 }
 
 static const char *ignore(column *fitted, const char *reason) {

@@ -102,6 +102,9 @@ class Trainer(Case):
 
     def test_mistakes_are_named(self):
         self.run_tool(*self.quick, "--epochs", "1", "--save", "m")
+        self.write("typo.csv", self.rows + [[200, 1, "R", 1000, "1+1"]])
+        self.assertRegex(self.run_tool("typo.csv", *self.quick[1:], "--epochs", "1"),
+                         r'"1\+1" is only on line 202(.|\n)*"R" on line 202')
         self.write("less.csv", self.rows[:-1])
         for arguments, cause in [
                 (["data.csv", "--target", "z"], 'no column "z"'),

@@ -25,24 +25,25 @@ static const char *take_digits(const char *next, uint64_t *number) {
  * operation rounds correctly (Clinger, 1990). A long double holds more of them exactly; rounding
  * its result again is wrong only if that lies halfway between two doubles. */
 static double scale_exactly(uint64_t digits, int64_t exponent) {
-    static const long double powers[WIDE_POWERS + 1] = {
-        1e0L,  1e1L,  1e2L,  1e3L,  1e4L,  1e5L,  1e6L,  1e7L,  1e8L,  1e9L,
-        1e10L, 1e11L, 1e12L, 1e13L, 1e14L, 1e15L, 1e16L, 1e17L, 1e18L, 1e19L,
-        1e20L, 1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L};
+    static const double powers[EXACT_POWERS + 1] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                                    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
     int64_t size = exponent < 0 ? -exponent : exponent;
     if (digits >> DBL_MANT_DIG == 0 && size <= EXACT_POWERS) {
-        double power = (double)powers[size];
-        return exponent < 0 ? (double)digits / power : (double)digits * power;
+        double exact = (double)(int64_t)digits;
+        return exponent < 0 ? exact / powers[size] : exact * powers[size];
     }
     if (LDBL_MANT_DIG != 64 || size > WIDE_POWERS)
         return NAN;
-    long double wide = exponent < 0 ? digits / powers[size] : digits * powers[size];
+    long double power = (long double)powers[size / 2] * powers[size - size / 2];
+    long double wide = exponent < 0 ? digits / power : digits * power;
     double nearest = (double)wide;
     long double opposite = wide + (wide - nearest);
     return opposite != nearest && opposite == (double)opposite ? NAN : nearest;
 }
 
-static double convert_slowly(const char *text, size_t length, const char *mark, locale_t plain) {
+__attribute__((cold, noinline)) static double convert_slowly(const char *text, size_t length,
+                                                             const char *mark, locale_t plain) {
     char copy[LONGEST_NUMBER];
     if (length >= sizeof copy)
         return NAN;
@@ -62,7 +63,7 @@ static tn_cell_kind parse_ungrouped(const char *text, char decimal, locale_t pla
     int64_t after = mark ? next - mark - 1 : 0;
     if (before + after == 0)
         return TN_CELL_TEXT;
-    bool may_group = after == 3 && before >= 1 && before <= 3 && *text != '0' && !*next;
+    bool may_group = after == 3 && ((before >= 1) & (before <= 3) & (*text != '0') & !*next);
     int64_t exponent = may_group && decimal && decimal != *mark ? 0 : -after;
     if (*next == 'e' || *next == 'E') {
         const char *start = next + 1 + (next[1] == '-' || next[1] == '+');
@@ -142,7 +143,8 @@ static tn_cell_kind classify_word(const char *text, locale_t plain) {
 
 tn_cell_kind tn_cell_parse(const char *text, char decimal, locale_t plain, double *value) {
     static const char minus_sign[] = "\u2212";
-    size_t sign = *text == '-' || *text == '+';
+    /* Signs follow no pattern, so they are handled without branches. */
+    size_t sign = (size_t)(*text == '-') + (*text == '+');
     if (*text == *minus_sign && strncmp(text, minus_sign, strlen(minus_sign)) == 0)
         sign = strlen(minus_sign);
     const char *number = text + sign;
@@ -155,7 +157,7 @@ tn_cell_kind tn_cell_parse(const char *text, char decimal, locale_t plain, doubl
         *value = INFINITY;
     }
     if (kind != TN_CELL_TEXT) {
-        *value = sign && *text != '+' ? -*value : *value;
+        *value *= 1 - 2 * ((sign > 0) & (*text != '+'));
         return kind;
     }
     *value = NAN;

@@ -114,7 +114,6 @@ static void take_line_end(int byte, void *user) {
  * inside an unquoted cell (5" disk), which is harmless, so that byte goes through leniently. */
 static void parse(scanner *in, const char *bytes, size_t size) {
     struct csv_parser *parser = &in->parser;
-    in->has_quotes = in->has_quotes || memchr(bytes, '"', size);
     size_t done = 0;
     while (!in->stopped && (done += csv_parse(parser, bytes + done, size - done, take_cell,
                                               take_line_end, in)) < size) {
@@ -135,6 +134,35 @@ static void parse(scanner *in, const char *bytes, size_t size) {
         give_up(in, record_line(in), "a cell is over the limit of 64 MiB; is a quote not closed?");
 }
 
+static bool ends_line(char byte) {
+    return (byte == '\n') | (byte == '\r');
+}
+
+static void split_line(scanner *in, const char *cell, const char *end) {
+    for (const char *next; (next = memchr(cell, in->scan->separator, (size_t)(end - cell)));
+         cell = next + 1)
+        take_cell((char *)cell, (size_t)(next - cell), in);
+    take_cell((char *)cell, (size_t)(end - cell), in);
+}
+
+/* Until a quote turns up, whole lines need no state machine, which takes a third of the time. The
+ * first line end goes through libcsv, to finish the line that it may hold part of. */
+static void parse_piece(scanner *in, const char *bytes, size_t size) {
+    in->has_quotes = in->has_quotes || memchr(bytes, '"', size);
+    const char *line = bytes, *end = bytes + size;
+    for (const char *feed; !in->has_quotes && (feed = memchr(line, '\n', (size_t)(end - line)));
+         line = feed + 1) {
+        const char *stop = memchr(line, '\r', (size_t)(feed - line));
+        if (line == bytes || (stop && stop + 1 < feed) || ends_line(*line)) {
+            parse(in, line, (size_t)(feed + 1 - line));
+        } else {
+            split_line(in, line, stop ? stop : feed);
+            take_line_end('\n', in);
+        }
+    }
+    parse(in, line, (size_t)(end - line));
+}
+
 /* Returns how many bytes of the byte-order mark and of unwanted lines a piece starts with. */
 static size_t skip_lead(scanner *in, const char *bytes, size_t size, bool first) {
     size_t skipped = first && size >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
@@ -153,7 +181,7 @@ void tn_scan_records(const tn_source *source, tn_scan *scan) {
     char piece[PIECE];
     for (size_t size; !in.stopped && (size = tn_stream_some(&stream, piece, sizeof piece));) {
         size_t skipped = skip_lead(&in, piece, size, stream.position == size);
-        parse(&in, piece + skipped, size - skipped);
+        parse_piece(&in, piece + skipped, size - skipped);
     }
     in.stopped = in.stopped || tn_error(source->cx);
     if (!in.stopped && csv_fini(&in.parser, take_cell, take_line_end, &in) != 0)
@@ -168,10 +196,6 @@ bool tn_scan_check(const tn_source *source, const tn_scan *scan) {
     if (scan->problem)
         return tn_source_refuse(source, "line %" PRId64 ": %s", scan->problem_line, scan->problem);
     return !tn_error(source->cx);
-}
-
-static bool ends_line(char byte) {
-    return (byte == '\n') | (byte == '\r');
 }
 
 int64_t tn_most_records(const tn_source *source, size_t cells) {
