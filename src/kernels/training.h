@@ -48,7 +48,7 @@ typedef struct {
     int64_t b_pitch;
     int64_t rows, columns, depth;
     const void *bias; /* one row to add, or NULL */
-    bool adds;        /* to what `out` holds */
+    bool adds;        /* to what `out` holds, whose rows may then overlap */
     bool diagonal;    /* column j reads `a` j elements further on */
 } tn_indexed_product;
 

@@ -82,8 +82,8 @@ static void select_slot(const tn_schedule *plan, tn_product *product, const tn_c
 static void slots_part(void *argument, int part, int parts) {
     const float_job *job = argument;
     tn_product product = job->product;
-    bool in_runs =
-        job->small && product.b.column == product.out.column && !tn_activates_afterwards(&product);
+    bool in_runs = job->small && product.b.column == product.out.column && product.columns > 1 &&
+                   !tn_activates_afterwards(&product);
     tn_cursor at;
     tn_cursor_start(&at, job->slots, part, parts);
     while (tn_cursor_next(&at)) {
@@ -162,7 +162,7 @@ tn_status tn_multiply_float_slots(tn_runtime *rt, const tn_product *product, tn_
         slots->count < 8 * parts)
         return tn_multiply_each_slot(rt, multiply_whole, *product, slots, false);
     /* Each strip of a run of small products finds their operands still in the level 1 cache. */
-    if (job.small && product->rows > lane->tile_rows[tn_vectors_for(lane, product->columns) - 1]) {
+    if (job.small && product->rows > lane->tile_rows[lane->tile_vectors - 1]) {
         int64_t bytes =
             (product->rows + product->columns) * (product->depth + 1) * product->out.column;
         tn_walk_limit(slots, tn_larger(BYTES_IN_FLIGHT / bytes, 1));

@@ -1,4 +1,5 @@
 """Seeded operands in awkward layouts, and the documented dtype rules restated on NumPy."""
+import os
 import unittest
 
 import numpy as np
@@ -8,10 +9,16 @@ np.seterr(all="ignore")
 INTEGERS, FLOATS, COMPLEXES = DTYPES[1:9], DTYPES[9:13], DTYPES[13:]
 EXACT = DTYPES[:9]
 # Significant bits, the exponent of the smallest normal number, and that of the first overflow.
-FORMATS = {"f16": (11, -14, 16), "bf16": (8, -126, 128), "f32": (24, -126, 128),
-           "f64": (53, -1022, 1024)}
+FORMATS = {
+    "f16": (11, -14, 16),
+    "bf16": (8, -126, 128),
+    "f32": (24, -126, 128),
+    "f64": (53, -1022, 1024),
+}
 PART = {"c64": "f32", "c128": "f64"}
 WIDE = np.longdouble
+# Instrumented builds are several times slower, and take a share of the turns.
+BREVITY = int(os.environ.get("TENSOR_TEST_BREVITY", 1))
 
 
 def promote(a, b):
@@ -93,7 +100,7 @@ class Case(unittest.TestCase):
     def rounds(self, count):
         """`count` turns at every instruction set, each in a scope of its own."""
         for _ in self.tn.levels():
-            for turn in range(count):
+            for turn in range(-(-count // BREVITY)):
                 scope = self.tn.scope_begin()
                 yield turn
                 self.tn.scope_end(scope)
@@ -127,8 +134,19 @@ class Case(unittest.TestCase):
             small = rng.integers(max(limits.min, -9), 10, shape).astype(NUMPY[dtype])
             return np.where(rare, extremes, small)
         digits, lowest, highest = FORMATS[dtype]
-        edges = [0.0, -0.0, 1, -1, 0.5, 2.5, np.inf, -np.inf, np.nan, 2.0 ** (lowest - digits + 1),
-                 (2 - 2.0 ** (1 - digits)) * 2.0 ** (highest - 1)]
+        edges = [
+            0.0,
+            -0.0,
+            1,
+            -1,
+            0.5,
+            2.5,
+            np.inf,
+            -np.inf,
+            np.nan,
+            2.0 ** (lowest - digits + 1),
+            (2 - 2.0 ** (1 - digits)) * 2.0 ** (highest - 1),
+        ]
         return np.where(rare, rng.choice(edges, shape), rng.normal(0, 2, shape))
 
     def operand(self, dtype, shape, special=True):
