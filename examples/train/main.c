@@ -103,6 +103,9 @@ static int run_training(model *net, const tn_table *table) {
     int64_t target = find_column(table, resumed ? net->layout.columns[0].name : setting(TARGET));
     if (setting(TARGET) && find_column(table, setting(TARGET)) != target)
         die("the model predicts \"%s\", which cannot change", shown(net->layout.columns[0].name));
+    for (const char *const *name = settings_given(IGNORE); *name; name++)
+        if (find_column(table, *name) == target)
+            die("the target cannot be ignored");
     selection rows = shuffled(rows_with_target(table, target));
     int64_t test = llround(fmax(1, number_setting(TEST) * (double)rows.count));
     int64_t validation = llround(fmax(1, number_setting(VALIDATION) * (double)rows.count));

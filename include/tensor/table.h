@@ -55,8 +55,8 @@ TN_API int64_t tn_table_columns(const tn_table *table);
 TN_API const tn_column *tn_table_column(const tn_table *table, int64_t column);
 
 /* The index of the column with exactly this name, or else of the one that differs only in letter
- * case, surrounding spaces and "_" for " ". -1 if there is none, which sets no error, or if there
- * are several, which does. */
+ * case, surrounding spaces, a leading "# " and "_" for " ". -1 if there is none, which sets no
+ * error, or if there are several, which does. */
 TN_API int64_t tn_table_find(const tn_table *table, const char *name);
 
 /* The line of the file on which a row starts, counting from 1; 0 for a row out of range. */

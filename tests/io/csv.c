@@ -57,6 +57,7 @@ TEST(a_first_row_of_data_is_not_taken_for_names) {
     assert_values(READ("1,2\n3,4\n", 0), 1, 2, 3, 4);
     assert_values(READ("1,5;2,5\n3,5;4,5\n", 0), 1.5, 2.5, 3.5, 4.5);
     assert_values(READ("1,a\n2,b\n3,a\n", 0), 1, 0, 2, 1, 3, 0);
+    assert_values(READ("p,x\ne,x\np,y\n", 0), 0, 0, 1, 0, 0, 1);
     assert_values(READ(",0,1\n0,5,6\n", 0), 0, 5, 6);
     assert_values(READ("0,1\n0.5,1.5\n", 0), 0.5, 1.5);
 }

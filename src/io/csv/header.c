@@ -44,16 +44,16 @@ static bool has_text_over_numbers(const tn_sample *sample, size_t row) {
     return false;
 }
 
-static bool has_text_that_recurs(const tn_sample *sample, size_t row) {
+static size_t count_recurring_texts(const tn_sample *sample, size_t row) {
+    size_t count = 0;
     for (size_t cell = 0; cell < sample->records[row].used; cell++) {
         const char *text = tn_record_cell(&sample->records[row], cell);
-        if (tn_sample_kind(sample, row, cell) != TN_CELL_TEXT)
-            continue;
-        for (size_t below = row + 1; below < sample->count; below++)
-            if (strcmp(text, tn_record_cell(&sample->records[below], cell)) == 0)
-                return true;
+        bool recurs = false;
+        for (size_t below = row + 1; below < sample->count && !recurs; below++)
+            recurs = strcmp(text, tn_record_cell(&sample->records[below], cell)) == 0;
+        count += recurs && tn_sample_kind(sample, row, cell) == TN_CELL_TEXT;
     }
-    return false;
+    return count;
 }
 
 /* Names 0, 1, 2, ... as pandas gives them: after the index's empty name, or over fractions. */
@@ -119,9 +119,13 @@ static bool holds_names(const tn_sample *sample, size_t row) {
     census cells = count_cells(sample, row);
     if (cells.texts == 0)
         return numbers_the_columns(sample, row);
-    if (cells.numbers == 0 || has_text_over_numbers(sample, row))
+    if (has_text_over_numbers(sample, row))
         return true;
-    return !has_text_that_recurs(sample, row) &&
+    size_t recurring = count_recurring_texts(sample, row);
+    /* One name may well be a label too, as in a column "spam". */
+    if (cells.numbers == 0)
+        return recurring < 2 || 2 * recurring <= cells.texts;
+    return recurring == 0 &&
            tn_source_refuse(sample->source,
                             "line %" PRId64 " has numbers like the rows below, so it could be data "
                             "or the column names; set the header line option",

@@ -9,8 +9,10 @@
 
 enum { SEVERAL = -1, ABSENT = -2 };
 
-/* The name in lower case, trimmed, with spaces for underscores. NULL without memory. */
+/* The name in lower case, trimmed, with spaces for underscores and without the "# " that
+ * numpy.savetxt puts first. NULL without memory. */
 static char *loosen(const tn_table *table, const char *name) {
+    name += strncmp(name, "# ", 2) == 0;
     name += strspn(name, " \t");
     size_t left = strlen(name), length = 0;
     while (left > 0 && strchr(" \t", name[left - 1]))
@@ -51,8 +53,6 @@ static bool name_field(tn_table *table, const tn_record *names, size_t column) {
     char numbered[32];
     (void)snprintf(numbered, sizeof numbered, "column %zu", column + 1);
     const char *given = names ? tn_record_cell(names, column) : "";
-    if (names && column == 0 && tn_is_comment(names))
-        given += 1 + strspn(given + 1, " ");
     const char *name = table->fields[column].public.name = strdup(*given ? given : numbered);
     char *loose = name ? loosen(table, name) : NULL;
     bool entered = loose && enter(table->exact_names, name, column) &&
