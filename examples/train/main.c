@@ -99,9 +99,9 @@ static int finish(model *net, int interruption, dataset test) {
 }
 
 static int run_training(model *net, const tn_table *table) {
-    bool resumed = setting(RESUME);
+    bool resumed = net->layout.columns;
     int64_t target = find_column(table, resumed ? net->layout.columns[0].name : setting(TARGET));
-    if (setting(TARGET) && find_column(table, setting(TARGET)) != target)
+    if (resumed && setting(TARGET) && find_column(table, setting(TARGET)) != target)
         die("the model predicts \"%s\", which cannot change", shown(net->layout.columns[0].name));
     for (const char *const *name = settings_given(IGNORE); *name; name++)
         if (find_column(table, *name) == target)

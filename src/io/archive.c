@@ -137,11 +137,11 @@ static void refuse_name(const tn_archive *archive, const char *name) {
     const tn_source *source = &archive->source;
     char names[256] = "";
     size_t shown = 0;
-    for (size_t length = 0; shown < archive->count && length < 160; shown++)
+    for (size_t length = 0; archive->members && shown < archive->count && length < 160; shown++)
         length += (size_t)snprintf(names + length, sizeof names - length, "%s\"%.80s\"",
                                    shown ? ", " : "", archive->members[shown].entry.name);
     const char *more = shown < archive->count ? ", ..." : "";
-    if (archive->count == 0)
+    if (!archive->members)
         (void)tn_source_refuse(source, "it holds no arrays");
     else if (!name)
         (void)tn_source_refuse(source, "it holds %zu arrays, so name one: %s%s", archive->count,

@@ -97,7 +97,7 @@ static const char **number_names(size_t count) {
 /* Writes to `memory` if there is one, and otherwise to the path. */
 static tn_status save(tn_save_job job, const char *path, const char *extension, FILE *memory) {
     tn_context *cx = job.target.cx;
-    if (tn_error(cx))
+    if (!job.tensors || tn_error(cx))
         return tn_error(cx);
     if (!path || !extension)
         return tn_fail(cx, TN_ERROR_ARGUMENT, "%s: the file's name is NULL", job.target.call);

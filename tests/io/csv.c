@@ -111,6 +111,39 @@ TEST(random_numbers_are_rounded_as_by_strtod) {
     assert_same(READ(text, 0), tn_from(cx, TN_F64, TN_SHAPE(COUNT, 1), expected));
 }
 
-SUITE(CASE(every_way_of_saving_gives_the_same_table), CASE(text_is_kept_as_written),
+/* Long enough that cells, quotes and line ends straddle the pieces in which a file is read. */
+TEST(random_tables_come_back_with_their_lines) {
+    enum { ROWS = 6000 };
+    static const char *const line_ends[] = {"\n", "\r\n", "\r"};
+    static char text[ROWS * 48];
+    static double expected[ROWS][3];
+    static int64_t lines[ROWS];
+    for (int round = 0; round < 18; round++) {
+        const char *line_end = line_ends[round % 3];
+        char separator = ",;\t"[round / 3 % 3], mark = separator == ',' ? '.' : ',';
+        int64_t quotes_from = 2 + random_below(2 * ROWS), line = 2;
+        char *end = text + sprintf(text, "a%cb%cc%s", separator, separator, line_end);
+        for (int row = 0; row < ROWS; row++) {
+            int whole = (int)random_below(100000), label = row < 2 ? row : (int)random_below(2);
+            bool quoted = row == quotes_from, blank = random_below(20) == 0;
+            end += sprintf(end, "%d%c25%c", whole, mark, separator);
+            end += quoted ? sprintf(end, "\"x%c%sy\"", separator, line_end)
+                          : sprintf(end, "%s", label ? "no" : "yes");
+            end += sprintf(end, "%c%d%s%s", separator, -row, line_end, blank ? line_end : "");
+            memcpy(expected[row], (double[]){whole + 0.25, quoted ? 2 : label, -row},
+                   sizeof *expected);
+            lines[row] = line;
+            line += 1 + quoted + blank;
+        }
+        tn_table *table = open_text(text, (tn_csv_options){0});
+        assert_same(tn_table_read_all(table), tn_from(cx, TN_F64, TN_SHAPE(ROWS, 3), expected));
+        for (int row = 0; row < ROWS; row++)
+            assert_int_equal(tn_table_line(table, row), lines[row]);
+        tn_table_close(table);
+    }
+}
+
+SUITE(CASE(random_tables_come_back_with_their_lines),
+      CASE(every_way_of_saving_gives_the_same_table), CASE(text_is_kept_as_written),
       CASE(a_first_row_of_data_is_not_taken_for_names), CASE(doubt_names_the_line_and_the_cause),
       CASE(options_settle_the_doubt), CASE(random_numbers_are_rounded_as_by_strtod))

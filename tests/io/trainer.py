@@ -56,14 +56,14 @@ class Trainer(Case):
         report = self.run_tool(*self.quick, "--epochs", "30", "--save", "m", "--plot", "p.svg")
         self.assertRegex(report, r"id +ignored(.|\n)*x +4 missing(.|\n)*confusion matrix")
         self.assertGreater(float(report.split()[-1]), 0.9)
-        self.assertIn(TARGET, "".join(ElementTree.parse(self.folder / "p.svg").getroot().itertext()))
+        self.assertIn(TARGET, "".join(ElementTree.fromstring(self.read("p.svg")).itertext()))
         self.write("new.csv", [["Y", "Colour", "X"], [994, "new", -2], [1006, "g", 2]])
         rows = list(csv.reader(self.run_tool("new.csv", "--predict", "m").splitlines()))
         self.assertEqual([row[1] for row in rows], [TARGET, "'=1+1", LABELS[1]])
 
     def test_regression_is_in_the_targets_units(self):
-        self.assertLess(self.score("rmse", "data.csv", "--target", "y", "--epochs", "30", "--hidden",
-                                   "none", "--rate", "0.05", "--save", "m"), 0.8)
+        self.assertLess(self.score("rmse", "data.csv", "--target", "y", "--epochs", "30",
+                                   "--hidden", "none", "--rate", "0.05", "--save", "m"), 0.8)
         self.write("new.csv", [["x", "colour", TARGET], [1, "g", LABELS[1]]])
         self.assertAlmostEqual(float(self.run_tool("new.csv", "--predict", "m").split(",")[-1]),
                                1004, delta=0.5)

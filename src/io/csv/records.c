@@ -206,7 +206,7 @@ int64_t tn_most_records(const tn_source *source, size_t cells) {
     for (size_t size; (size = tn_stream_some(&stream, piece + 1, PIECE)); piece[0] = piece[size]) {
         uint16_t starts = 0;
         for (size_t i = 0; i < size; i++)
-            starts = (uint16_t)(starts + (ends_line(piece[i]) & !ends_line(piece[i + 1])));
+            starts = (uint16_t)(starts + (ends_line(piece[i]) > ends_line(piece[i + 1])));
         lines += starts;
     }
     uint64_t fitting = stream.position / cells + 1;
