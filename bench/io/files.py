@@ -15,7 +15,7 @@ from typing import Any, Callable, Dict, Iterator, Tuple
 
 import numpy as np
 
-ROUNDS = 5
+ROUNDS = 11
 Contenders = Dict[str, Callable[[], object]]
 
 

@@ -13,7 +13,7 @@
 enum {
     PIPE_LIMIT = 1 << 30,
     PIPE_PIECE = 1 << 16,
-    SMALLEST_SHARE = 2 << 20,
+    SMALLEST_SHARE = 32 << 20,
     MOST_READERS = 8,
     CUT_SHORT = -1
 };

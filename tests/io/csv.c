@@ -82,7 +82,7 @@ TEST(doubt_names_the_line_and_the_cause) {
         assert_null(open_text(cases[i][0], (tn_csv_options){0}));
         assert_error(TN_ERROR_IO, cases[i][1], cases[i][2]);
     }
-    assert_null(tn_table_open_memory(cx, "a\0b\0,\0c\0", 8, NULL));
+    assert_null(tn_table_open_memory(cx, "a\0,\0c\0\n\0", 8, NULL));
     assert_error(TN_ERROR_IO, "line 1", "UTF-8");
 }
 

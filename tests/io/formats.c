@@ -48,9 +48,17 @@ TEST(random_tensors_come_back_bit_for_bit) {
     }
 }
 
-TEST(a_large_file_is_listed_read_and_mapped) {
+TEST(a_read_shared_among_threads_is_whole) {
+    tn_tensor t = tn_arange(cx, TN_I32, 0, (1 << 24) + 3, 1);
+    tn_save("formats-shared.npy", NULL, &t, 1);
+    tn_tensor back = tn_load(cx, "formats-shared.npy", NULL);
+    assert_int_equal(remove("formats-shared.npy"), 0);
+    assert_int_equal(memcmp(bytes_of(back), bytes_of(t), (size_t)tn_size(t) * sizeof(int32_t)), 0);
+}
+
+TEST(a_file_is_listed_read_and_mapped) {
     const char *path = "formats-large.SafeTensors";
-    tn_tensor parts[] = {VECTOR(TN_U8, 1, 2, 3), random_tensor(TN_F32, TN_SHAPE(1201, 1001))};
+    tn_tensor parts[] = {VECTOR(TN_U8, 1, 2, 3), random_tensor(TN_F32, TN_SHAPE(21, 1001))};
     tn_save_with(path, NAMES("small", "large"), parts, 2,
                  &(tn_save_options){.metadata = NAMES("note", "\"ü\"\n", NULL)});
     tn_archive *archive = tn_archive_open(cx, path);
@@ -140,7 +148,7 @@ TEST(what_a_format_cannot_hold_is_refused) {
     assert_false(tn_is_valid(tn_load(NULL, "never.npz", NULL)));
 }
 
-SUITE(CASE(random_tensors_come_back_bit_for_bit), CASE(a_large_file_is_listed_read_and_mapped),
-      CASE(a_file_cut_anywhere_is_refused), CASE(a_changed_npz_fails_its_checksum),
-      CASE(inconsistent_safetensors_headers_are_refused),
+SUITE(CASE(a_read_shared_among_threads_is_whole), CASE(random_tensors_come_back_bit_for_bit),
+      CASE(a_file_is_listed_read_and_mapped), CASE(a_file_cut_anywhere_is_refused),
+      CASE(a_changed_npz_fails_its_checksum), CASE(inconsistent_safetensors_headers_are_refused),
       CASE(what_a_format_cannot_hold_is_refused))

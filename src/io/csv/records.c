@@ -39,9 +39,9 @@ static int64_t record_line(const scanner *in) {
     return in->record.count ? in->record.line : in->line;
 }
 
-/* Besides spaces and tabs: no-break spaces, and the NULs that pad fixed-width exports. */
+/* The length of the space, tab or no-break space at one end of a cell, or 0. */
 static size_t padding(const char *byte, const char *pair) {
-    if (*byte == ' ' || *byte == '\t' || *byte == '\0')
+    if (*byte == ' ' || *byte == '\t')
         return 1;
     return pair && pair[0] == '\xC2' && pair[1] == '\xA0' ? 2 : 0;
 }
@@ -87,7 +87,7 @@ static void take_cell(void *bytes, size_t length, void *user) {
     in->text[in->length++] = '\0';
 }
 
-/* A NUL left inside a cell would cut it short. */
+/* A NUL inside a cell would cut it short. */
 static bool holds_nul(const scanner *in) {
     size_t ends = 0;
     for (size_t i = 0; i < in->length; i++)
