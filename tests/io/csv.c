@@ -57,6 +57,7 @@ TEST(a_first_row_of_data_is_not_taken_for_names) {
     assert_values(READ("1,2\n3,4\n", 0), 1, 2, 3, 4);
     assert_values(READ("1,5;2,5\n3,5;4,5\n", 0), 1.5, 2.5, 3.5, 4.5);
     assert_values(READ("1,a\n2,b\n3,a\n", 0), 1, 0, 2, 1, 3, 0);
+    assert_values(READ("p,x\ne,x\np,y\n", 0), 0, 0, 1, 0, 0, 1);
     assert_values(READ(",0,1\n0,5,6\n", 0), 0, 5, 6);
     assert_values(READ("0,1\n0.5,1.5\n", 0), 0.5, 1.5);
 }
@@ -81,7 +82,7 @@ TEST(doubt_names_the_line_and_the_cause) {
         assert_null(open_text(cases[i][0], (tn_csv_options){0}));
         assert_error(TN_ERROR_IO, cases[i][1], cases[i][2]);
     }
-    assert_null(tn_table_open_memory(cx, "a\0b\0,\0c\0", 8, NULL));
+    assert_null(tn_table_open_memory(cx, "a\0,\0c\0\n\0", 8, NULL));
     assert_error(TN_ERROR_IO, "line 1", "UTF-8");
 }
 
@@ -110,6 +111,39 @@ TEST(random_numbers_are_rounded_as_by_strtod) {
     assert_same(READ(text, 0), tn_from(cx, TN_F64, TN_SHAPE(COUNT, 1), expected));
 }
 
-SUITE(CASE(every_way_of_saving_gives_the_same_table), CASE(text_is_kept_as_written),
+/* Long enough that cells, quotes and line ends straddle the pieces in which a file is read. */
+TEST(random_tables_come_back_with_their_lines) {
+    enum { ROWS = 6000 };
+    static const char *const line_ends[] = {"\n", "\r\n", "\r"};
+    static char text[ROWS * 48];
+    static double expected[ROWS][3];
+    static int64_t lines[ROWS];
+    for (int round = 0; round < 18; round++) {
+        const char *line_end = line_ends[round % 3];
+        char separator = ",;\t"[round / 3 % 3], mark = separator == ',' ? '.' : ',';
+        int64_t quotes_from = 2 + random_below(2 * ROWS), line = 2;
+        char *end = text + sprintf(text, "a%cb%cc%s", separator, separator, line_end);
+        for (int row = 0; row < ROWS; row++) {
+            int whole = (int)random_below(100000), label = row < 2 ? row : (int)random_below(2);
+            bool quoted = row == quotes_from, blank = random_below(20) == 0;
+            end += sprintf(end, "%d%c25%c", whole, mark, separator);
+            end += quoted ? sprintf(end, "\"x%c%sy\"", separator, line_end)
+                          : sprintf(end, "%s", label ? "no" : "yes");
+            end += sprintf(end, "%c%d%s%s", separator, -row, line_end, blank ? line_end : "");
+            memcpy(expected[row], (double[]){whole + 0.25, quoted ? 2 : label, -row},
+                   sizeof *expected);
+            lines[row] = line;
+            line += 1 + quoted + blank;
+        }
+        tn_table *table = open_text(text, (tn_csv_options){0});
+        assert_same(tn_table_read_all(table), tn_from(cx, TN_F64, TN_SHAPE(ROWS, 3), expected));
+        for (int row = 0; row < ROWS; row++)
+            assert_int_equal(tn_table_line(table, row), lines[row]);
+        tn_table_close(table);
+    }
+}
+
+SUITE(CASE(random_tables_come_back_with_their_lines),
+      CASE(every_way_of_saving_gives_the_same_table), CASE(text_is_kept_as_written),
       CASE(a_first_row_of_data_is_not_taken_for_names), CASE(doubt_names_the_line_and_the_cause),
       CASE(options_settle_the_doubt), CASE(random_numbers_are_rounded_as_by_strtod))
