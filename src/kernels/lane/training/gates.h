@@ -3,7 +3,16 @@
 #define TN_KERNELS_LANE_TRAINING_GATES_H
 
 #include "kernels/lane/maths.h"
+#include "kernels/lane/training/tuning.h"
 #include "kernels/lane/training/update.h"
+
+INLINE_IF_TUNED vec gate_of(vec a) {
+    return logistic(a);
+}
+
+INLINE_IF_TUNED vec squash(vec a) {
+    return hyperbolic_tangent(a);
+}
 
 /* One vector of units in one row. */
 typedef struct {
@@ -41,11 +50,10 @@ TN_INLINE vec hidden_gradient(const tn_gating *step, unit_place at) {
 }
 
 TN_INLINE void gru_units(const tn_gating *step, unit_place at) {
-    vec reset = logistic(both_products(step, 3, 0, at));
-    vec keep = logistic(both_products(step, 3, 1, at));
+    vec reset = gate_of(both_products(step, 3, 0, at));
+    vec keep = gate_of(both_products(step, 3, 1, at));
     vec recalled = get_units(step->from_hidden, 3, 2, at);
-    vec fresh =
-        hyperbolic_tangent(multiply_add(reset, recalled, get_units(step->from_input, 3, 2, at)));
+    vec fresh = squash(multiply_add(reset, recalled, get_units(step->from_input, 3, 2, at)));
     vec gap = get_units(step->before, 1, 0, at) - fresh;
     put_units(step->after, 1, 0, at, multiply_add(keep, gap, fresh));
     save_units(step, at, (const vec[]){reset, keep, recalled, fresh, gap}, 5);
@@ -68,13 +76,13 @@ TN_INLINE void gru_slope_units(const tn_gating *step, unit_place at) {
 }
 
 TN_INLINE void lstm_units(const tn_gating *step, unit_place at) {
-    vec admit = logistic(both_products(step, 4, 0, at));
-    vec keep = logistic(both_products(step, 4, 1, at));
-    vec fresh = hyperbolic_tangent(both_products(step, 4, 2, at));
-    vec show = logistic(both_products(step, 4, 3, at));
+    vec admit = gate_of(both_products(step, 4, 0, at));
+    vec keep = gate_of(both_products(step, 4, 1, at));
+    vec fresh = squash(both_products(step, 4, 2, at));
+    vec show = gate_of(both_products(step, 4, 3, at));
     vec kept = keep * get_units(step->cell, 1, 0, at);
     vec cell = multiply_add(admit, fresh, kept);
-    vec squashed = hyperbolic_tangent(cell);
+    vec squashed = squash(cell);
     put_units(step->cell, 1, 0, at, cell);
     put_units(step->after, 1, 0, at, show * squashed);
     save_units(step, at, (const vec[]){admit, keep, fresh, show, kept, squashed}, 6);
