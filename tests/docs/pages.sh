@@ -52,7 +52,7 @@ for page in "$source/README.md" "$source"/docs/*.md; do
         pkg-config --exists "${packages[@]}" || exit 77
         # shellcheck disable=SC2046 # the flags are meant to split
         cc -std=c11 -Wall -Werror -Wno-unused-variable "$program" $(pkg-config --cflags --libs "${packages[@]}")
-        OMPI_MCA_btl=self OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_oob_tcp_if_include=lo ./a.out
+        OMPI_MCA_btl=self OMPI_MCA_pml=ob1 OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_oob_tcp_if_include=lo ./a.out
     done >printed
     diff expected printed
 done
