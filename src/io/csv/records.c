@@ -39,9 +39,9 @@ static int64_t record_line(const scanner *in) {
     return in->record.count ? in->record.line : in->line;
 }
 
-/* Besides spaces and tabs: no-break spaces, and the NULs that pad fixed-width exports. */
+/* The length of the space, tab or no-break space at one end of a cell, or 0. */
 static size_t padding(const char *byte, const char *pair) {
-    if (*byte == ' ' || *byte == '\t' || *byte == '\0')
+    if (*byte == ' ' || *byte == '\t')
         return 1;
     return pair && pair[0] == '\xC2' && pair[1] == '\xA0' ? 2 : 0;
 }
@@ -87,7 +87,7 @@ static void take_cell(void *bytes, size_t length, void *user) {
     in->text[in->length++] = '\0';
 }
 
-/* A NUL left inside a cell would cut it short. */
+/* A NUL inside a cell would cut it short. */
 static bool holds_nul(const scanner *in) {
     size_t ends = 0;
     for (size_t i = 0; i < in->length; i++)
@@ -114,7 +114,6 @@ static void take_line_end(int byte, void *user) {
  * inside an unquoted cell (5" disk), which is harmless, so that byte goes through leniently. */
 static void parse(scanner *in, const char *bytes, size_t size) {
     struct csv_parser *parser = &in->parser;
-    in->has_quotes = in->has_quotes || memchr(bytes, '"', size);
     size_t done = 0;
     while (!in->stopped && (done += csv_parse(parser, bytes + done, size - done, take_cell,
                                               take_line_end, in)) < size) {
@@ -135,6 +134,35 @@ static void parse(scanner *in, const char *bytes, size_t size) {
         give_up(in, record_line(in), "a cell is over the limit of 64 MiB; is a quote not closed?");
 }
 
+static bool ends_line(char byte) {
+    return (byte == '\n') | (byte == '\r');
+}
+
+static void split_line(scanner *in, const char *cell, const char *end) {
+    for (const char *next; (next = memchr(cell, in->scan->separator, (size_t)(end - cell)));
+         cell = next + 1)
+        take_cell((char *)cell, (size_t)(next - cell), in);
+    take_cell((char *)cell, (size_t)(end - cell), in);
+}
+
+/* Until a quote turns up, whole lines need no state machine, which takes a third of the time. The
+ * first line end goes through libcsv, to finish the line that it may hold part of. */
+static void parse_piece(scanner *in, const char *bytes, size_t size) {
+    in->has_quotes = in->has_quotes || memchr(bytes, '"', size);
+    const char *line = bytes, *end = bytes + size;
+    for (const char *feed; !in->has_quotes && (feed = memchr(line, '\n', (size_t)(end - line)));
+         line = feed + 1) {
+        const char *stop = memchr(line, '\r', (size_t)(feed - line));
+        if (line == bytes || (stop && stop + 1 < feed) || ends_line(*line)) {
+            parse(in, line, (size_t)(feed + 1 - line));
+        } else {
+            split_line(in, line, stop ? stop : feed);
+            take_line_end('\n', in);
+        }
+    }
+    parse(in, line, (size_t)(end - line));
+}
+
 /* Returns how many bytes of the byte-order mark and of unwanted lines a piece starts with. */
 static size_t skip_lead(scanner *in, const char *bytes, size_t size, bool first) {
     size_t skipped = first && size >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
@@ -153,7 +181,7 @@ void tn_scan_records(const tn_source *source, tn_scan *scan) {
     char piece[PIECE];
     for (size_t size; !in.stopped && (size = tn_stream_some(&stream, piece, sizeof piece));) {
         size_t skipped = skip_lead(&in, piece, size, stream.position == size);
-        parse(&in, piece + skipped, size - skipped);
+        parse_piece(&in, piece + skipped, size - skipped);
     }
     in.stopped = in.stopped || tn_error(source->cx);
     if (!in.stopped && csv_fini(&in.parser, take_cell, take_line_end, &in) != 0)
@@ -170,10 +198,6 @@ bool tn_scan_check(const tn_source *source, const tn_scan *scan) {
     return !tn_error(source->cx);
 }
 
-static bool ends_line(char byte) {
-    return (byte == '\n') | (byte == '\r');
-}
-
 int64_t tn_most_records(const tn_source *source, size_t cells) {
     tn_stream stream;
     tn_stream_open(&stream, source, tn_is_gzip(source));
@@ -182,7 +206,7 @@ int64_t tn_most_records(const tn_source *source, size_t cells) {
     for (size_t size; (size = tn_stream_some(&stream, piece + 1, PIECE)); piece[0] = piece[size]) {
         uint16_t starts = 0;
         for (size_t i = 0; i < size; i++)
-            starts = (uint16_t)(starts + (ends_line(piece[i]) & !ends_line(piece[i + 1])));
+            starts = (uint16_t)(starts + (ends_line(piece[i]) > ends_line(piece[i + 1])));
         lines += starts;
     }
     uint64_t fitting = stream.position / cells + 1;
