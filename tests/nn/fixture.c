@@ -49,11 +49,14 @@ bool next_variant(fixture *run) {
     if (run->count == 0) {
         print_message("%s\n", run->name);
         read_case(run);
+    } else {
+        tn_scope_end(run->scope);
     }
     tn_model_free(run->model);
     run->dtype = run->dtype == TN_F64 ? TN_F32 : TN_F64;
     if (run->dtype == TN_F64 && !next_level(&run->level))
         return false;
+    run->scope = tn_scope_begin(cx);
     run->model = tn_model_new(cx, run->dtype);
     run->outputs = 0;
     for (size_t i = 0; i < run->count; i++) {

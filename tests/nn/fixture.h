@@ -14,6 +14,7 @@ typedef struct {
     tn_tensor entries[MOST_ENTRIES];
 
     int level;
+    tn_scope scope;
     tn_dtype dtype;
     tn_model *model; /* holds the case's data as "data.x" and so on */
     int outputs;     /* that have been checked */
