@@ -70,6 +70,7 @@ NETWORKS = {
     "wide": ((1024, 1024, 1024, 10), 256),
 }
 ACTIVATIONS = ("relu", "tanh", "gelu")
+OPTIMIZERS = ("Adam", "AdamW", "SGD", "RMSprop")
 SIZES = {"tiny": (8, 32), "cache": (250, 260), "memory": (4000, 4100)}
 
 
@@ -93,6 +94,10 @@ def step(group: str, label: str, widths: Shape, batch: int, activation: int = 0)
 def networks() -> Iterator[Case]:
     for name, (widths, batch) in NETWORKS.items():
         yield step("training", name, widths, batch)
+    for index, optimizer in list(enumerate(OPTIMIZERS))[1:]:
+        for name in ("tiny", "narrow", "wide"):
+            case = step("optimizers", f"{name} with {optimizer}", *NETWORKS[name])
+            yield replace(case, numbers=(0, 0, index), peers=("torch",))
     whole = step("training", "fashion epoch", NETWORKS["fashion"][0], 60000)
     yield replace(whole, work="epoch", numbers=(0, 128), peers=("torch",))
     yield Case(

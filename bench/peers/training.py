@@ -6,14 +6,18 @@ import jax
 import jax.numpy as jnp
 import torch
 import torch.nn.functional as F
-from cases import Case
+from cases import OPTIMIZERS, Case
 
 RATE = 1e-3
 
 
 def torch_training(case: Case, operands: list[Any]) -> Callable[[], Any]:
     params = [x for x in operands if x.requires_grad]
-    adam = torch.optim.Adam(params, RATE, fused=True)
+    kind = OPTIMIZERS[case.numbers[2] if len(case.numbers) > 2 else 0]
+    # RMSprop has no fused form.
+    optimizer = getattr(torch.optim, kind)(
+        params, RATE, **{"foreach" if kind == "RMSprop" else "fused": True}
+    )
     activation = (torch.relu_, torch.tanh_, F.gelu)[case.numbers[0]]
 
     def network(x: Any) -> Any:
@@ -22,9 +26,9 @@ def torch_training(case: Case, operands: list[Any]) -> Callable[[], Any]:
         return F.linear(x, params[-2], params[-1])
 
     def descend(loss: Any) -> Any:
-        adam.zero_grad()
+        optimizer.zero_grad()
         loss.backward(inputs=params)
-        adam.step()
+        optimizer.step()
         return loss
 
     def train_step(x: Any = operands[0], labels: Any = operands[1]) -> Any:

@@ -32,9 +32,11 @@ static tn_tensor network(const workload *w, size_t skipped, tn_tensor x) {
     return tn_linear(x, w->x[w->count - 2], w->x[w->count - 1]);
 }
 
+/* n[2] picks the optimizer. */
 static tn_tensor descend(workload *w, tn_tensor loss) {
+    static __typeof__(tn_adam) *const makers[] = {tn_adam, tn_adamw, tn_sgd, tn_rmsprop};
     if (!w->optimizer)
-        w->optimizer = tn_adam(w->params, w->param_count, 1e-3);
+        w->optimizer = makers[w->n[2]](w->params, w->param_count, 1e-3);
     tn_minimize(w->optimizer, loss);
     return loss;
 }
