@@ -1,6 +1,6 @@
 """Times layers and training steps beside PyTorch, which gets its best thread count and layout.
 
-    python bench/nn/compare.py build/bench/nn/nn_steps [PATTERN]
+    python bench/nn/layers.py build/bench/nn/nn_steps [PATTERN]
 
 The sides take turns, and medians are compared. Both start from the same numbers, and a case whose
 first result differs between them is an error.
