@@ -1,4 +1,4 @@
-/* Our side of compare.py: times one case, and prints a value from its first run and the seconds.
+/* Our side of layers.py: times one case, and prints a value from its first run and the seconds.
  *
  *     nn_steps [--profile] SECONDS KIND SIZES...
  */

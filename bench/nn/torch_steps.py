@@ -1,4 +1,4 @@
-"""PyTorch's side of compare.py: eager mode with its fused attention, RNN cells and Adam."""
+"""PyTorch's side of layers.py: eager mode with its fused attention, RNN cells and Adam."""
 import math
 from typing import Any, Callable
 

@@ -34,8 +34,8 @@ void tn_reject(tn_context *cx, tn_tensor t) {
 }
 
 bool tn_enter(tn_frame *frame, const char *name, const tn_tensor *tensors, size_t count) {
-    return tn_enter_context(frame, name, tn_find_context(tensors, count)) &&
-           tn_accept(frame->cx, tensors, count);
+    tn_context *cx = tn_find_context(tensors, count);
+    return tn_enter_context(frame, name, cx) && tn_accept(cx, tensors, count);
 }
 
 tn_status tn_leave_status(const tn_frame *frame) {

@@ -24,7 +24,7 @@ TN_COLD void tn_reject(tn_context *cx, tn_tensor t);
 TN_INLINE bool tn_is_usable(const tn_context *cx, tn_tensor t) {
     const tn_node *node = t.node;
     return node && node->cx == cx && node->serial == t.serial && node->storage &&
-           (!node->storage->gone || (cx->sweeps > 0 && !node->storage->borrowed));
+           (!node->storage->gone || (cx && cx->sweeps > 0 && !node->storage->borrowed));
 }
 
 TN_INLINE bool tn_accept(tn_context *cx, const tn_tensor *tensors, size_t count) {

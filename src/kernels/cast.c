@@ -79,6 +79,9 @@ TN_INLINE uint64_t saturate(tn_dtype to, double value) {
 }
 
 TN_INLINE double integer_to_float(tn_dtype to, tn_dtype from, int64_t value) {
+    /* Only AVX-512 has vector conversions from 64 bits. */
+    if (from <= TN_I32)
+        return to == TN_F32 ? (float)(int32_t)value : (double)(int32_t)value;
     if (to == TN_F32)
         return from == TN_U64 ? (float)(uint64_t)value : (float)value;
     if (to == TN_F64 || tn_element_size(from) < 8)

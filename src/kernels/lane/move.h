@@ -59,16 +59,29 @@ TN_INLINE void move_square(tn_block to, tn_block from, int64_t rows, int64_t col
             store_some((scalar *)(to.data + i * to.row), square[i], columns);
 }
 
+/* Inlined into a loop, the 2 * WIDTH addresses would each become a loop variable, on the stack. */
+static __attribute__((noinline)) void move_whole_square(char *to, int64_t pitch, char *from,
+                                                        int64_t step) {
+    move_square((tn_block){to, pitch, SCALAR_BYTES}, (tn_block){from, SCALAR_BYTES, step}, WIDTH,
+                WIDTH);
+}
+
+static __attribute__((noinline)) void
+move_part_square(char *to, int64_t pitch, char *from, int64_t step, int64_t rows, int64_t columns) {
+    move_square((tn_block){to, pitch, SCALAR_BYTES}, (tn_block){from, SCALAR_BYTES, step}, rows,
+                columns);
+}
+
 static void move_transposed(tn_block to, tn_block from, int64_t rows, int64_t columns) {
     for (int64_t j = 0; j < columns; j += WIDTH) {
         for (int64_t i = 0; i < rows; i += WIDTH) {
-            tn_block target = tn_block_at(to, i, j);
-            tn_block source = tn_block_at(from, i, j);
+            char *target = tn_block_at(to, i, j).data;
+            char *source = tn_block_at(from, i, j).data;
             if (i + WIDTH <= rows && j + WIDTH <= columns)
-                move_square(target, source, WIDTH, WIDTH);
+                move_whole_square(target, to.row, source, from.column);
             else
-                move_square(target, source, tn_lesser(WIDTH, rows - i),
-                            tn_lesser(WIDTH, columns - j));
+                move_part_square(target, to.row, source, from.column, tn_lesser(WIDTH, rows - i),
+                                 tn_lesser(WIDTH, columns - j));
         }
     }
 }
