@@ -107,9 +107,6 @@ static bool claim(worker *slot, int next_state) {
 
 static void *work(void *argument) {
     worker *self = argument;
-#ifdef __linux__
-    pthread_setname_np(pthread_self(), "tensor-worker");
-#endif
     while (wait_for_work(self) != QUIT) {
         /* Each line from the caller's cache can take hundreds of nanoseconds; ask for all at once.
          */
@@ -157,6 +154,10 @@ static bool start_worker(int part) {
     bool started = pthread_create(&slot->thread, &attributes, work, slot) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
+#ifdef __linux__
+    if (started)
+        pthread_setname_np(slot->thread, "tensor-worker");
+#endif
     return started;
 }
 
