@@ -36,7 +36,7 @@ add_executable(prog prog.c)
 target_link_libraries(prog tensor::tensor)
 END
 prefix=$(pkg-config --variable=prefix tensor)
-(cd cmake && PKG_CONFIG_PATH='' cmake -DCMAKE_PREFIX_PATH="$prefix" .. && cmake --build .) >/dev/null
+(cd cmake && PKG_CONFIG_PATH='' cmake -G Ninja -DCMAKE_PREFIX_PATH="$prefix" .. && cmake --build .) >/dev/null
 cmake/prog | grep -E '^largest error: 0\.000[0-9]+$'
 
 echo "Each header stands alone, as C11 and as C++17"
