@@ -19,6 +19,14 @@ foreach level, parts : levels
     executable('maths_' + level, 'maths.c', c_args: parts[0] + ['-fno-trapping-math'], dependencies: [measure_dep, sleef])
   endif
 endforeach
-executable('ours', 'peers/ours.c', 'peers/work.c', dependencies: [measure_dep, cc.find_library('dl', required: false)])
 
-subdir('nn')
+networks = '../examples/networks'
+if is_variable('tensor_io_dep')
+  executable(
+    'ours',
+    files('peers/arrays.c', 'peers/files.c', 'peers/layers.c', 'peers/networks.c', 'peers/ours.c', 'peers/work.c'),
+    networks / 'transformer.c',
+    include_directories: networks,
+    dependencies: [measure_dep, tensor_io_dep, cc.find_library('dl', required: false)],
+  )
+endif

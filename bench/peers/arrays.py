@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 import torch
 import torch.nn.functional as F
-from cases import EVERY_AXIS
+from case import EVERY_AXIS
 
 GENERATOR = np.random.default_rng()
 

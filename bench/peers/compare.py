@@ -7,13 +7,18 @@ import signal
 import statistics
 import subprocess
 import sys
-from contextlib import contextmanager
+import tempfile
+from contextlib import chdir, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
 import numpy as np
-from cases import Case, all_cases
+from array_cases import array_cases
+from case import Case
+from file_cases import file_cases, write_file
+from layer_cases import layer_cases
+from network_cases import network_cases
 
 
 class Side:
@@ -71,7 +76,7 @@ class Peers(Side):
             for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
         }
         super().__init__(
-            [sys.executable, str(Path(__file__).with_name("peer.py")), str(threads)],
+            [sys.executable, "-B", str(Path(__file__).with_name("peer.py")), str(threads)],
             {**environment, "GLIBC_TUNABLES": tunables},
         )
 
@@ -86,6 +91,7 @@ def compare(
     case: Case, ours: list[Ours], peers: dict[int, Peers], rounds: int, turn: float
 ) -> dict[str, float]:
     """The median seconds of libtensor, of it on one thread, and of each peer at its best."""
+    write_file(case, Path.cwd())
     expected = ours[0].prepare(case, case.threads)
     timers: list[tuple[str, Callable[[], float]]] = [("libtensor", partial(ours[0].time, turn))]
     if not case.threads:
@@ -98,7 +104,7 @@ def compare(
                 and not np.abs(result - expected).max() <= case.tolerance * np.abs(result).max()
             ):
                 raise SystemExit(f"{case.label}: libtensor and {name} disagree")
-            timers.append((name, partial(peers[threads].ask, (name, turn))))
+            timers.append((name.split()[0], partial(peers[threads].ask, (name, turn))))
     times = zip(*[[timer() for _, timer in timers] for _ in range(rounds)])
     best: dict[str, float] = {}
     for (name, _), samples in zip(timers, times):
@@ -140,18 +146,19 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--turn", type=float, default=0.02, help="seconds")
     options = parser.parse_args()
-    cases = [
-        case for case in all_cases() if re.search(options.pattern, f"{case.group} {case.label}")
-    ]
+    cases = [*network_cases(), *layer_cases(), *array_cases(), *file_cases()]
+    cases = [case for case in cases if re.search(options.pattern, f"{case.group} {case.label}")]
     if not cases:
         parser.error("no case matches")
-    ours = [Ours([options.program], {}) for _ in range(2)]
-    peers = {threads: Peers(threads) for threads in (1, 2)}
-    try:
-        report(cases, ours, peers, options.rounds, options.turn)
-    finally:
-        for side in (*ours, *peers.values()):
-            side.process.kill()
+    program = os.path.abspath(options.program)
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        ours = [Ours([program], {}) for _ in range(2)]
+        peers = {threads: Peers(threads) for threads in (1, 2)}
+        try:
+            report(cases, ours, peers, options.rounds, options.turn)
+        finally:
+            for side in (*ours, *peers.values()):
+                side.process.kill()
 
 
 if __name__ == "__main__":

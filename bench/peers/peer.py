@@ -13,31 +13,44 @@ os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:THREADS])
 import numpy as np  # noqa: E402
 import torch  # noqa: E402
 from arrays import NUMPY, TORCH, arguments  # noqa: E402
-from cases import Case  # noqa: E402
+from case import Case  # noqa: E402
+from files import file_works  # noqa: E402
+from layers import LAYERS  # noqa: E402
 from training import jax_training, torch_training  # noqa: E402
 
 Work = Callable[[], Any]
 
 
-def torch_work(case: Case, name: str, arrays: list[Any]) -> Work:
-    stored = [
-        torch.tensor(a, requires_grad=operand.learns) for a, operand in zip(arrays, case.operands)
-    ]
-    operands = [operand.view(t) for t, operand in zip(stored, case.operands)]
-    if name not in TORCH:
+def torch_work(
+    case: Case, name: str, arrays: list[Any], images: Any = torch.contiguous_format
+) -> Work:
+    stored = [torch.tensor(a) for a in arrays]
+    stored = [t.to(memory_format=images) if t.ndim == 4 else t for t in stored]
+    operands = [x.view(t.requires_grad_(x.learns)) for t, x in zip(stored, case.operands)]
+    function = {**TORCH, **LAYERS}.get(name)
+    if not function:
         return torch_training(case, operands)
     if not case.work.startswith("backward:"):
-        return partial(TORCH[name], *arguments(name, operands, case.numbers))
-    forward = partial(TORCH[name], *arguments(name, operands[:-1], case.numbers))
+        return partial(function, *arguments(name, operands, case.numbers))
+    forward = partial(function, *arguments(name, operands[:-1], case.numbers))
     params = [t for t in stored if t.requires_grad]
-    # libtensor returns dense gradients, where PyTorch may return a broadcast view.
-    return lambda: torch.autograd.grad(forward(), params, operands[-1])[0].contiguous()
+
+    def backward() -> Any:
+        gradient = torch.autograd.grad(forward(), params, operands[-1])[0]
+        # libtensor returns dense gradients, where PyTorch may return a broadcast view.
+        return gradient.contiguous() if 0 in gradient.stride() else gradient
+
+    return backward
 
 
 def prepare(case: Case) -> dict[str, Work]:
     name = case.work.split(":")[-1]
     arrays = case.arrays()
+    if case.group == "files":
+        return file_works(case.work, arrays[0])
     works = {"torch": torch_work(case, name, arrays)}
+    if arrays[0].ndim == 4 and name != "attention":
+        works["torch with channels last"] = torch_work(case, name, arrays, torch.channels_last)
     if "numpy" in case.peers and name in NUMPY:
         operands = [operand.view(a) for a, operand in zip(arrays, case.operands)]
         works["numpy"] = partial(NUMPY[name], *arguments(name, operands, case.numbers))

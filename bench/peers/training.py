@@ -6,24 +6,24 @@ import jax
 import jax.numpy as jnp
 import torch
 import torch.nn.functional as F
-from cases import OPTIMIZERS, Case
+from case import Case
+from layers import convnet_loss, perceptron, sequence_loss, transformer_loss
+from network_cases import OPTIMIZERS
 
 RATE = 1e-3
+jax.config.update("jax_enable_x64", True)
 
 
 def torch_training(case: Case, operands: list[Any]) -> Callable[[], Any]:
     params = [x for x in operands if x.requires_grad]
-    kind = OPTIMIZERS[case.numbers[2] if len(case.numbers) > 2 else 0]
+    kind = OPTIMIZERS[case.numbers[2] if case.work == "train_step" and case.numbers[2:] else 0]
     # RMSprop has no fused form.
     optimizer = getattr(torch.optim, kind)(
         params, RATE, **{"foreach" if kind == "RMSprop" else "fused": True}
     )
-    activation = (torch.relu_, torch.tanh_, F.gelu)[case.numbers[0]]
 
     def network(x: Any) -> Any:
-        for i in range(0, len(params) - 2, 2):
-            x = activation(F.linear(x, params[i], params[i + 1]))
-        return F.linear(x, params[-2], params[-1])
+        return perceptron(x, params, case.numbers[0])
 
     def descend(loss: Any) -> Any:
         optimizer.zero_grad()
@@ -49,16 +49,42 @@ def torch_training(case: Case, operands: list[Any]) -> Callable[[], Any]:
         (curvature,) = torch.autograd.grad(slope.sum(), t, create_graph=True)
         return descend((curvature + u).square().mean())
 
+    start = [param.detach().clone() for param in params]
+
+    def lbfgs() -> Any:
+        for param, value in zip(params, start):
+            param.data.copy_(value)
+        search = torch.optim.LBFGS(params, line_search_fn="strong_wolfe")
+
+        def objective() -> Any:
+            search.zero_grad()
+            loss = F.cross_entropy(network(operands[0]), operands[1])
+            loss.backward()
+            return loss
+
+        search.step(objective)
+        return params[0]
+
+    x, target = operands[:2]
     works: dict[str, Callable[[], Any]] = {
         "train_step": train_step,
         "epoch": epoch,
         "residual_step": residual_step,
+        "lbfgs": lbfgs,
+        "gru": lambda: descend(sequence_loss("gru", x, target, params)),
+        "lstm": lambda: descend(sequence_loss("lstm", x, target, params)),
+        "convnet": lambda: descend(convnet_loss(x, target, params, *case.numbers)),
+        "transformer": lambda: descend(transformer_loss(x, target, params, *case.numbers)),
     }
     return works[case.work]
 
 
 def jax_training(case: Case, arrays: list[Any]) -> Callable[[], Any]:
-    data = [jnp.asarray(a) for a, operand in zip(arrays, case.operands) if not operand.learns]
+    data = [
+        jnp.asarray(a, "i4" if operand.dtype == "i64" else None)
+        for a, operand in zip(arrays, case.operands)
+        if not operand.learns
+    ]
     # Weights are (in, out), as JAX's layer libraries keep them.
     params = [jnp.array(a.T) for a, operand in zip(arrays, case.operands) if operand.learns]
     activation = (jax.nn.relu, jnp.tanh, partial(jax.nn.gelu, approximate=False))[case.numbers[0]]
@@ -96,7 +122,7 @@ def jax_training(case: Case, arrays: list[Any]) -> Callable[[], Any]:
         params,
         [jnp.zeros_like(p) for p in params],
         [jnp.zeros_like(p) for p in params],
-        jnp.zeros(()),
+        jnp.zeros((), params[0].dtype),
     )
 
     def run() -> Any:

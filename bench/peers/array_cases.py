@@ -1,128 +1,11 @@
-"""The cases of the comparison: which work, on which operands."""
-from dataclasses import dataclass, replace
-from typing import Any, Iterator
+"""The cases that are one op on arrays, or a few."""
+from dataclasses import replace
+from typing import Iterator
 
 import numpy as np
+from case import EVERY_AXIS, Case, Operand, Shape, indices, with_backward
 
-DTYPES = {
-    "bool": "?",
-    "u8": "u1",
-    "i32": "i4",
-    "i64": "i8",
-    "f16": "f2",
-    "f32": "f4",
-    "f64": "f8",
-    "c64": "c8",
-}
-EVERY_AXIS = 8
-Shape = tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Operand:
-    shape: Shape
-    dtype: str = "f32"
-    layout: str = "dense"  # or transposed, or sliced: every other element of the last axis
-    low: float = -1
-    high: float = 1
-    learns: bool = False
-
-    def stored_shape(self) -> Shape:
-        if self.layout == "transposed":
-            return (*self.shape[:-2], self.shape[-1], self.shape[-2])
-        return (*self.shape[:-1], 2 * self.shape[-1]) if self.layout == "sliced" else self.shape
-
-    def view(self, stored: Any) -> Any:
-        if self.layout == "transposed":
-            return stored.swapaxes(-2, -1)
-        return stored[..., ::2] if self.layout == "sliced" else stored
-
-
-@dataclass(frozen=True)
-class Case:
-    group: str
-    label: str
-    work: str  # see work.h
-    operands: tuple[Operand, ...]
-    numbers: tuple[int, ...] = ()
-    threads: int = 0  # for everyone; 0 gives libtensor its default and each peer its better count
-    tolerance: float = 2e-3  # of the results, relative to the largest; 0 for random ones
-    peers: tuple[str, ...] = ("numpy", "torch")
-
-    def arrays(self) -> list[Any]:
-        rng = np.random.default_rng(1)
-        arrays = []
-        for operand in self.operands:
-            values = operand.low + (operand.high - operand.low) * rng.random(
-                operand.stored_shape(), "f4"
-            )
-            arrays.append(
-                values > 0 if operand.dtype == "bool" else values.astype(DTYPES[operand.dtype])
-            )
-        return arrays
-
-
-NETWORKS = {
-    "tiny": ((16, 32, 32, 4), 32),
-    "small": ((64, 128, 128, 10), 64),
-    "narrow": ((784, 128, 10), 32),
-    "fashion": ((784, 256, 128, 10), 128),
-    "wide": ((1024, 1024, 1024, 10), 256),
-}
-ACTIVATIONS = ("relu", "tanh", "gelu")
-OPTIMIZERS = ("Adam", "AdamW", "SGD", "RMSprop")
 SIZES = {"tiny": (8, 32), "cache": (250, 260), "memory": (4000, 4100)}
-
-
-def layers(widths: Shape, learns: bool = True) -> tuple[Operand, ...]:
-    return tuple(
-        Operand(shape, low=-(inputs**-0.5), high=inputs**-0.5, learns=learns)
-        for inputs, outputs in zip(widths, widths[1:])
-        for shape in ((outputs, inputs), (outputs,))
-    )
-
-
-def indices(shape: Shape, count: int) -> Operand:
-    return Operand(shape, "i64", low=0, high=count - 0.5)
-
-
-def step(group: str, label: str, widths: Shape, batch: int, activation: int = 0) -> Case:
-    operands = Operand((batch, widths[0])), indices((batch,), widths[-1]), *layers(widths)
-    return Case(group, label, "train_step", operands, (activation,), peers=("torch", "jax"))
-
-
-def networks() -> Iterator[Case]:
-    for name, (widths, batch) in NETWORKS.items():
-        yield step("training", name, widths, batch)
-    for index, optimizer in list(enumerate(OPTIMIZERS))[1:]:
-        for name in ("tiny", "narrow", "wide"):
-            case = step("optimizers", f"{name} with {optimizer}", *NETWORKS[name])
-            yield replace(case, numbers=(0, 0, index), peers=("torch",))
-    whole = step("training", "fashion epoch", NETWORKS["fashion"][0], 60000)
-    yield replace(whole, work="epoch", numbers=(0, 128), peers=("torch",))
-    yield Case(
-        "training",
-        "second-derivative loss",
-        "residual_step",
-        (Operand((128, 1)), *layers((1, 32, 32, 1))),
-        (1,),
-        peers=("torch", "jax"),
-    )
-    for name in ("tiny", "fashion"):
-        widths = NETWORKS[name][0]
-        yield Case(
-            "inference",
-            f"{name}, one sample",
-            "infer",
-            (Operand(widths[:1]), *layers(widths, False)),
-            (0,),
-        )
-    rng = np.random.default_rng(9)
-    for batch in (1, 7, 24, 50, 100, 333):
-        widths = (*map(int, 2 ** rng.uniform(3, 9.5, rng.integers(2, 5))), int(rng.integers(2, 30)))
-        activation = int(rng.integers(3))
-        label = f"{'-'.join(map(str, widths))} {ACTIVATIONS[activation]}, batch {batch}"
-        yield step("drawn", label, widths, batch, activation)
 
 
 def one_thread() -> Iterator[Case]:
@@ -226,16 +109,6 @@ def other_dtypes(size: str, shape: Shape) -> Iterator[Case]:
             yield Case("dtypes", f"cast {dtype} to f32 {size}", "cast", (x,), (11,))
 
 
-def with_backward(case: Case, result: Shape) -> Case:
-    operands = (
-        *(replace(x, learns=x.dtype[0] == "f") for x in case.operands),
-        Operand(result, case.operands[0].dtype),
-    )
-    return replace(
-        case, group="backward", work=f"backward:{case.work}", operands=operands, peers=("torch",)
-    )
-
-
 def backward(size: str, x: Operand) -> Iterator[Case]:
     rows, columns = x.shape
     known = {
@@ -279,11 +152,12 @@ def drawn_products() -> Iterator[Case]:
         )
 
 
-def all_cases() -> list[Case]:
-    cases = [*networks(), *one_thread(), *products(), *drawn_products()]
+def array_cases() -> list[Case]:
+    cases = [*one_thread(), *products(), *drawn_products()]
     for size, shape in SIZES.items():
-        for family in (element_wise, along_axes, arranging, backward):
+        for family in (element_wise, along_axes, arranging):
             cases += family(size, Operand(shape))
+        cases += [replace(case, group="backward") for case in backward(size, Operand(shape))]
         cases += other_dtypes(size, shape)
         for variant, x in (
             ("f64", Operand(shape, "f64")),
