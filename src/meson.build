@@ -133,7 +133,8 @@ tensor = library(
   'tensor',
   sources,
   objects: kernel_objects,
-  c_args: library_args,
+  # Merging the copies of neighbouring fields would stall as tn_copy_shape describes.
+  c_args: library_args + cc.get_supported_arguments('-fno-tree-slp-vectorize'),
   link_args: link_args,
   dependencies: [libm, threads, blas, sleef],
   version: meson.project_version(),

@@ -5,6 +5,8 @@
 #include "kernels/kernels.h"
 #include "runtime/runtime.h"
 
+#include <string.h>
+
 /* Far beyond any memory, and low enough that sizes in bytes and work estimates cannot overflow. */
 #define TN_MAX_ELEMENTS (INT64_C(1) << 56)
 
@@ -31,6 +33,16 @@ TN_INLINE bool tn_same_shape(const tn_shape *a, const tn_shape *b) {
     return true;
 }
 
+/* A wide load of fields that were just written one by one waits until all earlier work has retired.
+ * So what every op copies, it copies by fields. The unused sizes are left as they were. */
+TN_INLINE void tn_copy_shape(tn_shape *to, const tn_shape *from) {
+    to->rank = from->rank;
+    to->dims[0] = from->dims[0];
+    to->dims[1] = from->dims[1];
+    if (from->rank > 2)
+        memcpy(to->dims + 2, from->dims + 2, sizeof to->dims - 2 * sizeof *to->dims);
+}
+
 /* Whether the elements lie in row-major order without gaps. */
 TN_INLINE bool tn_is_dense(const tn_array *array) {
     int64_t expected = 1;
@@ -47,16 +59,15 @@ TN_INLINE int64_t tn_row_major(const tn_shape *shape, int64_t *strides) {
     if (TN_UNLIKELY((unsigned)shape->rank > TN_MAX_RANK))
         return -1;
     int64_t span = 1;
-    bool empty = false;
-    for (int i = shape->rank - 1; i >= 0; i--) {
-        int64_t size = shape->dims[i];
+    int64_t least = 1;
+    for (int64_t i = shape->rank; i-- > 0;) {
         strides[i] = span;
-        empty |= size == 0;
-        if (TN_UNLIKELY(size < 0 || __builtin_mul_overflow(span, size ? size : 1, &span) ||
-                        span > TN_MAX_ELEMENTS))
+        if (TN_UNLIKELY(shape->dims[i] <= 0))
+            least = tn_lesser(least, shape->dims[i]);
+        else if (TN_UNLIKELY(__builtin_mul_overflow(span, shape->dims[i], &span)))
             return -1;
     }
-    return empty ? 0 : span;
+    return TN_UNLIKELY(least < 0 || span > TN_MAX_ELEMENTS) ? -1 : span * least;
 }
 
 /* A row-major array over `data`, for a valid shape. */

@@ -125,7 +125,7 @@ bool tn_core_new(tn_runtime *rt, tn_array *array, tn_dtype dtype, const tn_shape
     array->data =
         tn_allocate(rt, (size_t)(tn_row_major(shape, array->strides) * tn_element_size(dtype)));
     array->dtype = dtype;
-    array->shape = *shape;
+    tn_copy_shape(&array->shape, shape);
     return array->data != NULL;
 }
 
@@ -141,17 +141,14 @@ void tn_core_free(tn_runtime *rt, const tn_array *array) {
         tn_release(rt, array->data, bytes_of(array));
 }
 
-bool tn_core_all_finite(const tn_kernels *kernels, const void *data, tn_dtype dtype,
-                        int64_t count) {
-    const tn_lane *lane = kernels->lanes[tn_real_dtype(dtype)];
-    if (!tn_is_half(dtype))
-        return lane->all_finite(data, tn_is_complex(dtype) ? 2 * count : count);
+bool tn_all_halves_finite(const tn_kernels *kernels, const void *data, tn_dtype dtype,
+                          int64_t count) {
     tn_buffer wide;
     const int64_t capacity = TN_BUFFER_BYTES / sizeof(float);
     for (int64_t i = 0; i < count; i += capacity) {
         int64_t length = tn_lesser(capacity, count - i);
         tn_caster(kernels, TN_F32, dtype)(wide.bytes, (const uint16_t *)data + i, length);
-        if (!lane->all_finite(wide.bytes, length))
+        if (!kernels->lanes[TN_F32]->all_finite(wide.bytes, length))
             return false;
     }
     return true;

@@ -79,7 +79,16 @@ bool tn_core_new(tn_runtime *rt, tn_array *array, tn_dtype dtype, const tn_shape
 /* Frees what the last two made. */
 void tn_core_free(tn_runtime *rt, const tn_array *array);
 
+bool tn_all_halves_finite(const tn_kernels *kernels, const void *data, tn_dtype dtype,
+                          int64_t count);
+
 /* For dense float or complex elements. */
-bool tn_core_all_finite(const tn_kernels *kernels, const void *data, tn_dtype dtype, int64_t count);
+TN_INLINE bool tn_core_all_finite(const tn_kernels *kernels, const void *data, tn_dtype dtype,
+                                  int64_t count) {
+    if (tn_is_half(dtype))
+        return tn_all_halves_finite(kernels, data, dtype, count);
+    return kernels->lanes[tn_real_dtype(dtype)]->all_finite(data, tn_is_complex(dtype) ? 2 * count
+                                                                                       : count);
+}
 
 #endif

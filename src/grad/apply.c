@@ -7,7 +7,7 @@ TN_INLINE bool prepare_output(const tn_call *call, tn_node *node) {
     const tn_node *first = tn_node_of(call->inputs[0]);
     if (call->op->run) {
         node->array.dtype = first->array.dtype;
-        node->array.shape = first->array.shape;
+        tn_copy_shape(&node->array.shape, &first->array.shape);
     } else {
         node->array = first->array;
         tn_node_share(node, first);

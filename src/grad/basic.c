@@ -50,12 +50,8 @@ static tn_status run_sum(const tn_call *call, const tn_array *output) {
 static const tn_op sum_op = {"tn_add",         NULL,         run_sum,
                              tn_pass_gradient, TN_OP_LINEAR, TN_READS_NONE_AT_ALL};
 
-void tn_accumulate(tn_context *cx, tn_node **sum, tn_tensor term) {
-    if (cx->rt.status)
-        return;
-    if (!*sum) {
-        *sum = tn_hold(term.node);
-    } else if (!cx->recording && !cx->anomaly_mode && *sum != term.node && tn_is_exclusive(*sum)) {
+void tn_add_to_sum(tn_context *cx, tn_node **sum, tn_tensor term) {
+    if (!cx->recording && !cx->anomaly_mode && *sum != term.node && tn_is_exclusive(*sum)) {
         tn_add_in_place(cx, *sum, term.node);
     } else {
         tn_tensor total =

@@ -18,8 +18,17 @@ TN_INLINE tn_tensor tn_as_dtype(tn_context *cx, tn_tensor t, tn_dtype dtype) {
     return tn_array_of(t)->dtype == dtype ? t : tn_convert(cx, t, dtype);
 }
 
+void tn_add_to_sum(tn_context *cx, tn_node **sum, tn_tensor term);
+
 /* Adds `term` to a running sum, which is a reference or NULL, in place if nothing can tell. */
-void tn_accumulate(tn_context *cx, tn_node **sum, tn_tensor term);
+TN_INLINE void tn_accumulate(tn_context *cx, tn_node **sum, tn_tensor term) {
+    if (cx->rt.status)
+        return;
+    if (*sum)
+        tn_add_to_sum(cx, sum, term);
+    else
+        *sum = tn_hold(term.node);
+}
 
 /* total += term, for one shape and dtype. Cannot fail. */
 void tn_add_in_place(tn_context *cx, const tn_node *total, const tn_node *term);

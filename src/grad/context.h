@@ -61,8 +61,9 @@ typedef struct tn_attachment {
 struct tn_context {
     uint64_t serial; /* the last one given to a node or a scope */
     bool recording;
-    bool watching; /* for anomalies, or for the profile */
-    int sweeps;    /* that are running */
+    bool watching;        /* for anomalies, or for the profile */
+    int sweeps;           /* that are running */
+    const tn_node *spent; /* the gradient that the running derivative is the last to read */
     tn_node *idle_nodes;
     tn_matmul_settings matmul;
     tn_runtime rt;

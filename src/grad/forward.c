@@ -13,10 +13,6 @@ static tn_tensor tangent_of(const forward_step *step, size_t input) {
     return tn_handle(tn_plan_find(step->plan, step->replay.call.inputs[input].node)->value);
 }
 
-static tn_tensor zeros_like(tn_context *cx, tn_tensor t) {
-    return tn_constant(cx, tn_array_of(t)->dtype, tn_dims_of(t), 0);
-}
-
 static void add_term(const forward_step *step, tn_tensor term) {
     const tn_call *call = &step->replay.call;
     tn_accumulate(call->cx, step->sum,
@@ -39,7 +35,7 @@ static void through_linear(forward_step *step) {
                      tn_node_of(call->output)->record->edges[i].saved;
         inputs[i] = step->replay.needed[i] ? tangent_of(step, i)
                     : fixed                ? call->inputs[i]
-                                           : zeros_like(call->cx, call->inputs[i]);
+                                           : tn_like(call->inputs[i], 0);
     }
     /* What a view can be depends on the strides, so it gets a tangent that allows every view. */
     if (!call->op->run && !tn_is_dense(tn_array_of(inputs[0])))
@@ -60,10 +56,10 @@ static void through_bilinear(const forward_step *step) {
         reapply(step, (const tn_tensor[]){call->inputs[0], tangent_of(step, 1), addend},
                 adds && !moves[0] ? 3 : 2);
     if (!moves[0] && !moves[1])
-        reapply(step,
-                (const tn_tensor[]){zeros_like(call->cx, call->inputs[0]),
-                                    zeros_like(call->cx, call->inputs[1]), addend},
-                3);
+        reapply(
+            step,
+            (const tn_tensor[]){tn_like(call->inputs[0], 0), tn_like(call->inputs[1], 0), addend},
+            3);
 }
 
 /* A diagonal, real Jacobian is its own transpose. */
@@ -88,7 +84,7 @@ static void through_transpose(forward_step *step) {
     tn_replay *replay = &step->replay;
     tn_context *cx = replay->call.cx;
     tn_plan plan = tn_plan_start(cx, cx->serial + 1);
-    tn_tensor probe = zeros_like(cx, replay->call.output);
+    tn_tensor probe = tn_like(replay->call.output, 0);
     if (cx->rt.status)
         return;
     tn_node_of(probe)->tracked = true;

@@ -78,6 +78,12 @@ TN_INLINE bool tn_require(tn_context *cx, const void *pointer, const char *name)
     return pointer || TN_DENY(&cx->rt, TN_ERROR_ARGUMENT, "`%s` is NULL", name);
 }
 
+/* Refuses bool and the integers. */
+TN_INLINE bool tn_check_differentiable(tn_context *cx, tn_dtype dtype) {
+    return !tn_is_exact(dtype) || TN_DENY(&cx->rt, TN_ERROR_DTYPE,
+                                          "%s has no gradient; use tn_cast", tn_dtype_name(dtype));
+}
+
 /* Makes sure that a callback's failure is on record, and returns the context's status. */
 TN_INLINE tn_status tn_after_callback(tn_context *cx, tn_status returned, const char *name) {
     if (TN_UNLIKELY(returned != TN_OK))

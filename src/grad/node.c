@@ -97,9 +97,7 @@ TN_INLINE void let_go(tn_runtime *rt, tn_node *node, bool reader, tn_node **dyin
     }
 }
 
-void tn_drop(tn_node *node) {
-    if (!node)
-        return;
+void tn_drop_last_reader(tn_node *node) {
     tn_context *cx = node->cx;
     tn_node *dying = NULL;
     let_go(&cx->rt, node, true, &dying);
@@ -150,7 +148,7 @@ tn_tensor tn_new(tn_context *cx, tn_dtype dtype, const tn_shape *shape) {
     if (!node)
         return tn_failed(cx);
     node->array.dtype = dtype;
-    node->array.shape = *shape;
+    tn_copy_shape(&node->array.shape, shape);
     return tn_node_allocate(cx, node) ? tn_handle(node) : tn_failed(cx);
 }
 

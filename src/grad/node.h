@@ -41,8 +41,19 @@ TN_INLINE tn_node *tn_hold(tn_node *node) {
     return node;
 }
 
+void tn_drop_last_reader(tn_node *node);
+
 /* Gives one up, and frees all that only it kept alive. Never recurses. NULL is ignored. */
-void tn_drop(tn_node *node);
+TN_INLINE void tn_drop(tn_node *node) {
+    if (!node)
+        return;
+    if (node->readers > 1 && node->references > 1) {
+        node->references--;
+        node->readers--;
+    } else {
+        tn_drop_last_reader(node);
+    }
+}
 
 /* Makes the user's handles stale and drops their reference. */
 void tn_retire(tn_node *node);
@@ -68,6 +79,18 @@ tn_tensor tn_new(tn_context *cx, tn_dtype dtype, const tn_shape *shape);
 
 /* One element, seen under a whole shape through zero strides. */
 tn_tensor tn_constant(tn_context *cx, tn_dtype dtype, const tn_shape *shape, double value);
+
+/* A read-only `value` with the shape and dtype of `t`. */
+TN_INLINE tn_tensor tn_like(tn_tensor t, double value) {
+    return tn_constant(tn_node_of(t)->cx, tn_array_of(t)->dtype, tn_dims_of(t), value);
+}
+
+/* The first element of a real tensor that has one. */
+TN_INLINE double tn_first_value(const tn_context *cx, tn_tensor t) {
+    double value = 0;
+    tn_caster(cx->rt.kernels, TN_F64, tn_array_of(t)->dtype)(&value, tn_array_of(t)->data, 1);
+    return value;
+}
 
 /* An untracked, row-major copy. */
 tn_tensor tn_snapshot(tn_context *cx, const tn_array *array, tn_dtype dtype);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 static bool grow(tn_plan *plan) {
-    size_t capacity = plan->capacity ? 2 * plan->capacity : 32;
+    size_t capacity = plan->capacity ? 2 * plan->capacity : 16;
     tn_entry *entries = tn_allocate_many(&plan->cx->rt, capacity, sizeof *entries);
     if (!entries)
         return false;
@@ -60,6 +60,36 @@ TN_INLINE size_t finish_entry(tn_plan *plan, size_t index) {
     return parent;
 }
 
+/* Goes on through the inputs of an entry, and returns the first that is still to be searched, or
+ * `index` if all are done. */
+TN_INLINE size_t next_input(tn_plan *plan, size_t index) {
+    const tn_entry *entry = &plan->entries[index];
+    if (!tn_plan_enters(plan, entry))
+        return index;
+    const tn_record *record = entry->node->record;
+    for (size_t i = entry->next_edge; i < record->count; i++) {
+        tn_node *node = record->edges[i].node;
+        if (!record->edges[i].tracked)
+            continue;
+        tn_entry *input = entry_for(plan, node);
+        if (!input)
+            return TN_NO_ENTRY;
+        input->uses++;
+        if (input->seen) {
+            plan->entries[index].needed |= input->needed;
+            continue;
+        }
+        input->seen = true;
+        input->earlier = index;
+        if (node->record) {
+            plan->entries[index].next_edge = (uint32_t)i + 1;
+            return node->slot;
+        }
+        finish_entry(plan, node->slot);
+    }
+    return index;
+}
+
 /* A depth-first search whose stack is threaded through the entries. */
 tn_entry *tn_plan_root(tn_plan *plan, tn_node *node) {
     tn_entry *root = held_entry(plan, node);
@@ -71,27 +101,10 @@ tn_entry *tn_plan_root(tn_plan *plan, tn_node *node) {
     root->seen = true;
     root->earlier = TN_NO_ENTRY;
     for (size_t index = node->slot; index != TN_NO_ENTRY;) {
-        tn_entry *entry = &plan->entries[index];
-        if (!tn_plan_enters(plan, entry) || entry->next_edge == entry->node->record->count) {
-            index = finish_entry(plan, index);
-            continue;
-        }
-        const tn_edge *edge = &entry->node->record->edges[entry->next_edge++];
-        if (!edge->tracked)
-            continue;
-        tn_entry *input = entry_for(plan, edge->node);
-        if (!input)
-            return NULL;
-        input->uses++;
-        if (input->seen) {
-            plan->entries[index].needed |= input->needed;
-        } else {
-            input->seen = true;
-            input->earlier = index;
-            index = edge->node->slot;
-        }
+        size_t next = next_input(plan, index);
+        index = next == index ? finish_entry(plan, index) : next;
     }
-    return &plan->entries[node->slot];
+    return plan->cx->rt.status ? NULL : &plan->entries[node->slot];
 }
 
 static tn_tensor copy_of_value(tn_context *cx, const tn_entry *entry) {

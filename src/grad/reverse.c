@@ -30,12 +30,14 @@ static void pass_to_inputs(tn_plan *plan, const tn_entry *entry) {
             record->edges[i].tracked && tn_plan_find(plan, record->edges[i].node)->needed;
         any |= replay.needed[i];
     }
+    plan->cx->spent = entry->target ? NULL : entry->value;
     if (any && tn_replay_check(&replay) &&
         tn_replay_derive(&replay, tn_handle(entry->value)) == TN_OK)
         for (size_t i = 0; i < record->count; i++)
             if (!tn_is_none(replay.results[i]))
                 tn_accumulate(plan->cx, &tn_plan_find(plan, record->edges[i].node)->value,
                               replay.results[i]);
+    plan->cx->spent = NULL;
     tn_replay_finish(&replay);
 }
 
@@ -45,7 +47,8 @@ tn_status tn_sweep_backward(tn_plan *plan) {
     for (size_t i = plan->last; i != TN_NO_ENTRY && cx->rt.status == TN_OK;
          i = plan->entries[i].earlier) {
         tn_entry *entry = &plan->entries[i];
-        if (!entry->value || !entry->needed || entry->node->order < plan->floor)
+        if (!entry->value || !entry->needed || entry->node->order < plan->floor ||
+            (entry->target && !entry->node->record && !entry->node->hook))
             continue;
         uint64_t mark = cx->serial;
         if (entry->node->hook)

@@ -44,9 +44,8 @@ tn_tensor tn_scope_return(tn_scope scope, tn_tensor result) {
 
 static tn_tensor own_copy(tn_context *cx, tn_tensor t, bool parameter) {
     tn_dtype dtype = tn_array_of(t)->dtype;
-    if (parameter && tn_is_exact(dtype))
-        return tn_refuse(cx, TN_ERROR_DTYPE, "%s has no gradient; use tn_cast",
-                         tn_dtype_name(dtype));
+    if (parameter && !tn_check_differentiable(cx, dtype))
+        return TN_NONE;
     tn_tensor copy = tn_snapshot(cx, tn_array_of(t), dtype);
     if (cx->rt.status == TN_OK) {
         tn_node *node = copy.node;

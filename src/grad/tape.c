@@ -109,7 +109,7 @@ bool tn_replay_check(const tn_replay *replay) {
     return true;
 }
 
-static tn_tensor conform(const tn_replay *replay, size_t input, tn_tensor gradient) {
+TN_INLINE tn_tensor conform(const tn_replay *replay, size_t input, tn_tensor gradient) {
     const tn_call *call = &replay->call;
     tn_tensor result = replay->results[input];
     const tn_array *wanted = tn_array_of(call->inputs[input]);

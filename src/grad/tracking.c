@@ -3,9 +3,8 @@
 
 static tn_tensor track(tn_context *cx, tn_tensor t) {
     tn_dtype dtype = tn_array_of(t)->dtype;
-    if (tn_is_exact(dtype))
-        return tn_refuse(cx, TN_ERROR_DTYPE, "%s has no gradient; use tn_cast",
-                         tn_dtype_name(dtype));
+    if (!tn_check_differentiable(cx, dtype))
+        return TN_NONE;
     tn_tensor copy = tn_convert(cx, t, dtype);
     if (cx->rt.status == TN_OK)
         tn_node_of(copy)->tracked = tn_node_of(copy)->storage->tracked = true;

@@ -118,13 +118,10 @@ typedef struct {
 } tn_comparing;
 
 typedef struct tn_training_kernels {
-    /* One loss per dense row of logits. */
-    void (*cross_entropy)(void *losses, const void *logits, const int64_t *labels, int64_t rows,
-                          int64_t columns);
-    /* scale * (softmax(logits) - one_hot(labels)), times a factor per row unless `scales` is NULL.
-     */
-    void (*cross_entropy_slope)(void *out, const void *logits, const int64_t *labels, int64_t rows,
-                                int64_t columns, double scale, const void *scales);
+    /* One loss per dense row of logits and, unless `slopes` is NULL, the row's
+     * scale * (softmax(logits) - one_hot(label)). */
+    void (*cross_entropy)(void *losses, void *slopes, const void *logits, const int64_t *labels,
+                          int64_t rows, int64_t columns, double scale);
     void (*errors)(const tn_comparing *job, tn_range elements);
     void (*error_slopes)(const tn_comparing *job, tn_range elements);
 

@@ -2,13 +2,12 @@
 #include "matmul/product.h"
 
 /* The last two axes. The stride of an axis of size 1 is arbitrary, so it is made to look dense. */
-TN_INLINE tn_block matrix_of(const tn_array *array, unsigned mode) {
-    int last = array->shape.rank - 1;
-    int64_t size = tn_element_size(array->dtype);
-    tn_block block = {array->data, 0,
-                      array->shape.dims[last] == 1 ? size : array->strides[last] * size};
-    if (last > 0)
-        block.row = array->shape.dims[last - 1] == 1 ? size : array->strides[last - 1] * size;
+TN_INLINE tn_block matrix_of(const tn_array *array, unsigned mode, int64_t size) {
+    const int64_t *dims = array->shape.dims + array->shape.rank;
+    const int64_t *strides = array->strides + array->shape.rank;
+    tn_block block = {array->data, 0, dims[-1] == 1 ? size : strides[-1] * size};
+    if (array->shape.rank > 1)
+        block.row = dims[-2] == 1 ? size : strides[-2] * size;
     return mode & TN_TRANSPOSED ? tn_block_transposed(block) : block;
 }
 
@@ -21,9 +20,9 @@ TN_INLINE tn_product product_of(const tn_gemm *gemm, const tn_array *out, const 
         .rows = out->shape.rank > 1 ? out->shape.dims[out->shape.rank - 2] : 1,
         .columns = columns,
         .depth = a->shape.dims[a->shape.rank - (gemm->a_mode & TN_TRANSPOSED ? 2 : 1)],
-        .a = matrix_of(a, gemm->a_mode),
-        .b = matrix_of(b, gemm->b_mode),
-        .addend = addend && gemm->beta != 0 ? matrix_of(addend, 0) : (tn_block){NULL, 0, 0},
+        .a = matrix_of(a, gemm->a_mode, size),
+        .b = matrix_of(b, gemm->b_mode, size),
+        .addend = addend && gemm->beta != 0 ? matrix_of(addend, 0, size) : (tn_block){NULL, 0, 0},
         .out = {out->data, columns * size, size},
         .alpha = gemm->alpha,
         .beta = gemm->beta,
@@ -33,10 +32,11 @@ TN_INLINE tn_product product_of(const tn_gemm *gemm, const tn_array *out, const 
     };
 }
 
-static tn_multiplier *route(const tn_runtime *rt, tn_backend backend, const tn_product *product) {
+TN_INLINE tn_multiplier *route(const tn_runtime *rt, tn_backend backend,
+                               const tn_product *product) {
     if (tn_is_exact(product->dtype))
         return tn_multiply_integers;
-    if (tn_blas_takes(rt, backend, product))
+    if (tn_blas_may_take(rt, backend, product->dtype) && tn_blas_takes(rt, backend, product))
         return tn_multiply_with_blas;
     return tn_is_complex(product->dtype) ? tn_multiply_complex : tn_multiply_floats;
 }
@@ -110,8 +110,13 @@ tn_status tn_multiply_each_slot(tn_runtime *rt, tn_multiplier *multiply, tn_prod
     return TN_OK;
 }
 
-static tn_status multiply_batch(tn_runtime *rt, const tn_matmul_settings *settings, tn_gemm gemm,
-                                tn_array *arrays, int count) {
+static TN_NOINLINE tn_status multiply_batch(tn_runtime *rt, const tn_matmul_settings *settings,
+                                            tn_gemm gemm, const tn_array *out, const tn_array *a,
+                                            const tn_array *b, const tn_array *addend) {
+    if (tn_count(&out->shape) == 0)
+        return TN_OK;
+    tn_array arrays[TN_WALK_OPERANDS] = {*out, *a, *b, addend ? *addend : *out};
+    int count = addend ? TN_WALK_OPERANDS : TN_SLOT_ADDEND;
     if (gemm.a_mode & TN_TRANSPOSED)
         transpose(&arrays[TN_SLOT_A]);
     if (gemm.b_mode & TN_TRANSPOSED)
@@ -152,13 +157,10 @@ static tn_status multiply_batch(tn_runtime *rt, const tn_matmul_settings *settin
 tn_status tn_core_matmul(tn_runtime *rt, const tn_matmul_settings *settings, const tn_gemm *gemm,
                          const tn_array *out, const tn_array *a, const tn_array *b,
                          const tn_array *addend) {
-    if (tn_count(&out->shape) == 0)
+    if (out->shape.rank > 2 || a->shape.rank > 2 || b->shape.rank != 2)
+        return multiply_batch(rt, settings, *gemm, out, a, b, gemm->beta != 0 ? addend : NULL);
+    tn_product product = product_of(gemm, out, a, b, addend);
+    if (product.rows == 0 || product.columns == 0)
         return TN_OK;
-    if (out->shape.rank <= 2 && a->shape.rank <= 2 && b->shape.rank == 2) {
-        tn_product product = product_of(gemm, out, a, b, addend);
-        return route(rt, settings->backend, &product)(rt, &product);
-    }
-    bool adds = addend && gemm->beta != 0;
-    tn_array arrays[TN_WALK_OPERANDS] = {*out, *a, *b, adds ? *addend : *out};
-    return multiply_batch(rt, settings, *gemm, arrays, adds ? TN_WALK_OPERANDS : TN_SLOT_ADDEND);
+    return route(rt, settings->backend, &product)(rt, &product);
 }

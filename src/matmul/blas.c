@@ -37,16 +37,13 @@ static bool keeps_promises(const tn_runtime *rt) {
            openblas_get_num_threads() <= rt->threads && !tn_address_space_is_limited();
 }
 
-static bool is_faster(const tn_runtime *rt, const tn_product *product) {
+static bool is_worth_a_call(const tn_product *product) {
     double work = (double)product->rows * (double)product->columns * (double)product->depth;
-    if (tn_is_complex(product->dtype))
-        return true;
-    return !rt->kernels->tuned && work >= 32 * 32 * 32;
+    return tn_is_complex(product->dtype) || work >= 32 * 32 * 32;
 }
 
 bool tn_blas_takes(const tn_runtime *rt, tn_backend backend, const tn_product *product) {
-    if (backend == TN_BACKEND_NATIVE ||
-        (backend == TN_BACKEND_AUTO && !(is_faster(rt, product) && keeps_promises(rt))))
+    if (backend == TN_BACKEND_AUTO && !(is_worth_a_call(product) && keeps_promises(rt)))
         return false;
     int64_t size = tn_element_size(product->dtype);
     /* With an alpha of 0 it would drop NaN. */

@@ -53,7 +53,13 @@ tn_status tn_multiply_complex(tn_runtime *rt, const tn_product *product);
 
 tn_status tn_multiply_integers(tn_runtime *rt, const tn_product *product);
 
-/* Whether OpenBLAS can take the product as it lies in memory, and should. */
+/* Left to itself, OpenBLAS is faster for complex numbers, and where our tile is not tuned. */
+TN_INLINE bool tn_blas_may_take(const tn_runtime *rt, tn_backend backend, tn_dtype dtype) {
+    return backend == TN_BACKEND_AUTO ? tn_is_complex(dtype) || !rt->kernels->tuned
+                                      : backend != TN_BACKEND_NATIVE;
+}
+
+/* Given that, whether OpenBLAS can take the product as it lies in memory, and should. */
 bool tn_blas_takes(const tn_runtime *rt, tn_backend backend, const tn_product *product);
 
 tn_status tn_multiply_with_blas(tn_runtime *rt, const tn_product *product);

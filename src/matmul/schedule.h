@@ -24,10 +24,10 @@ typedef struct {
 } tn_schedule;
 
 TN_INLINE tn_tile tn_tile_of(const tn_product *product) {
-    return (tn_tile){.a = product->a,
-                     .b = product->b,
-                     .addend = product->addend,
-                     .out = product->out,
+    return (tn_tile){.a = tn_block_at(product->a, 0, 0),
+                     .b = tn_block_at(product->b, 0, 0),
+                     .addend = {product->addend.data, product->addend.row, product->addend.column},
+                     .out = tn_block_at(product->out, 0, 0),
                      .depth = product->depth,
                      .columns = product->columns,
                      .alpha = product->alpha,

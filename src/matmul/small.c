@@ -61,9 +61,9 @@ static void run_transposing(const tn_kernels *kernels, const tn_lane *lane, tn_t
     _Alignas(TN_ALIGNMENT) char panel[PANEL_BYTES];
     int64_t size = tile->out.column;
     tn_block packed = {panel, tn_vectors_for(lane, tile->columns) * lane->width * size, size};
-    if (tile->depth > 0)
+    if (tile->depth > 0 && !lane->move(&packed, &tile->b, tile->depth, tile->columns))
         tn_copy_block(kernels, size, packed, tile->b, tile->depth, tile->columns);
-    tile->b = packed;
+    tile->b = tn_block_at(packed, 0, 0);
     run_strips(lane, tile, rows);
 }
 

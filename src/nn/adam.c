@@ -12,14 +12,19 @@ static bool check(tn_context *cx, const tn_method *method) {
            tn_check_setting(cx, "weight_decay", options->weight_decay, TN_NOT_NEGATIVE);
 }
 
+/* 1 - beta^steps, which soon rounds to 1. */
+static double correction(double beta, int64_t steps) {
+    return (double)steps * (1 - beta) > 40 ? 1 : 1 - pow(beta, (double)steps);
+}
+
 static void prepare_adam(const tn_optimizer *opt, tn_slot *slot) {
     const tn_adam_options *options = &opt->method.options.adam;
     slot->coefficients.adam =
         (tn_adam_step){.beta1 = options->beta1,
                        .beta2 = options->beta2,
                        .epsilon = options->epsilon,
-                       .step_size = opt->rate / (1 - pow(options->beta1, (double)slot->steps)),
-                       .deviation_scale = 1 / sqrt(1 - pow(options->beta2, (double)slot->steps)),
+                       .step_size = opt->rate / correction(options->beta1, slot->steps),
+                       .deviation_scale = 1 / sqrt(correction(options->beta2, slot->steps)),
                        .weight_decay = options->weight_decay,
                        .shrinkage = 1,
                        .amsgrad = options->amsgrad};

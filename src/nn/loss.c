@@ -80,9 +80,7 @@ static tn_status derive_errors(const tn_call *call, tn_tensor gradient, const bo
     const tn_array *array = tn_array_of(gradient);
     if (!call->cx->recording && is_level(array)) {
         results[0] = tn_new(call->cx, array->dtype, &array->shape);
-        compare(call, results[0], true,
-                array->dtype == TN_F32 ? *(const float *)array->data
-                                       : *(const double *)array->data);
+        compare(call, results[0], true, tn_first_value(call->cx, gradient));
     } else {
         results[0] = tn_mul(gradient, input_slope(error, call->inputs[0], call->inputs[1]));
     }

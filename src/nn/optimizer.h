@@ -13,7 +13,12 @@ typedef struct {
     int64_t count;
     int64_t steps;
     char *moments[TN_MAX_MOMENTS];
-    tn_coefficients coefficients; /* for the step under way */
+
+    /* For the step under way. */
+    tn_dtype stored; /* of the weights and the gradient */
+    char *weights;
+    const char *gradient; /* NULL if there is none */
+    tn_coefficients coefficients;
 } tn_slot;
 
 typedef struct tn_method {

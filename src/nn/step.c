@@ -7,84 +7,99 @@
 #include <stdatomic.h>
 
 typedef struct {
+    const tn_kernels *kernels;
     const tn_optimizer *opt;
     /* Bit i % 64 is set if parameter i may be shared out. Workers go by this, so as not to pull the
-     * other parameters' headers out of the caller's cache. */
+     * other slots out of the caller's cache. */
     uint64_t shared;
     atomic_size_t culprit; /* a parameter whose gradient is not finite, or SIZE_MAX */
 } step_job;
 
-static bool is_resident(const tn_slot *slot) {
+TN_INLINE bool is_resident(const tn_slot *slot) {
     return slot->count * tn_element_size(slot->dtype) >= TN_RESIDENT_BYTES;
 }
 
 /* Finds this part's share of a parameter; false if there is nothing for it to do. */
-static bool find_share(const step_job *job, size_t index, int part, int parts, tn_range *share) {
-    if (part > 0 && !(job->shared >> index % 64 & 1))
-        return false;
+TN_INLINE bool find_share(const step_job *job, size_t index, int part, int parts, tn_range *share) {
+    bool shared = job->shared >> index % 64 & 1;
     const tn_slot *slot = &job->opt->slots[index];
-    *share = is_resident(slot) ? tn_share(slot->count, TN_ALIGNMENT / 2, part, parts)
-                               : (tn_range){0, part == 0 ? slot->count : 0};
-    return share->start < share->stop && tn_node_of(job->opt->params[index])->gradient;
-}
-
-static char *element(const tn_node *node, int64_t index) {
-    return (char *)node->array.data + index * tn_element_size(tn_real_dtype(node->array.dtype));
+    if ((part > 0 && !shared) || !slot->gradient)
+        return false;
+    *share = shared && is_resident(slot) ? tn_share(slot->count, TN_ALIGNMENT / 2, part, parts)
+                                         : (tn_range){0, part == 0 ? slot->count : 0};
+    return share->start < share->stop;
 }
 
 static void check_part(void *argument, int part, int parts) {
     step_job *job = argument;
     for (size_t i = 0; i < job->opt->count; i++) {
+        const tn_slot *slot = &job->opt->slots[i];
         tn_range share;
-        if (!find_share(job, i, part, parts, &share))
-            continue;
-        const tn_node *gradient = tn_node_of(job->opt->params[i])->gradient;
-        if (!tn_core_all_finite(job->opt->cx->rt.kernels, element(gradient, share.start),
-                                tn_real_dtype(gradient->array.dtype), share.stop - share.start))
+        if (find_share(job, i, part, parts, &share) &&
+            !tn_core_all_finite(job->kernels,
+                                slot->gradient + share.start * tn_element_size(slot->stored),
+                                slot->stored, share.stop - share.start))
             atomic_store(&job->culprit, i);
     }
 }
 
-static void update_run(const tn_optimizer *opt, const tn_slot *slot, void *weights,
-                       const void *gradient, int64_t start, int64_t count) {
+TN_INLINE void update_run(const step_job *job, const tn_slot *slot, void *weights,
+                          const void *gradient, int64_t start, int64_t count) {
     char *moments[TN_MAX_MOMENTS];
-    for (int j = 0; j < opt->method.moments; j++)
-        moments[j] = slot->moments[j] + start * tn_element_size(slot->dtype);
-    opt->cx->rt.kernels->lanes[slot->dtype]->training->update[opt->method.kernel](
+    for (int j = 0; j < TN_MAX_MOMENTS; j++)
+        moments[j] =
+            slot->moments[j] ? slot->moments[j] + start * tn_element_size(slot->dtype) : NULL;
+    job->kernels->lanes[slot->dtype]->training->update[job->opt->method.kernel](
         weights, gradient, moments, count, &slot->coefficients);
 }
 
-static void update_halves(const tn_optimizer *opt, const tn_slot *slot, const tn_node *param,
-                          tn_range share) {
+static TN_NOINLINE void update_halves(const step_job *job, const tn_slot *slot, tn_range share) {
     const int64_t capacity = TN_BUFFER_BYTES / sizeof(float);
-    tn_cast_kernel *widen = tn_caster(opt->cx->rt.kernels, TN_F32, param->array.dtype);
-    tn_cast_kernel *narrow = tn_caster(opt->cx->rt.kernels, param->array.dtype, TN_F32);
+    tn_cast_kernel *widen = tn_caster(job->kernels, TN_F32, slot->stored);
+    tn_cast_kernel *narrow = tn_caster(job->kernels, slot->stored, TN_F32);
     tn_buffer weights;
     tn_buffer gradient;
     for (int64_t i = share.start; i < share.stop; i += capacity) {
         int64_t count = tn_lesser(capacity, share.stop - i);
-        widen(weights.bytes, element(param, i), count);
-        widen(gradient.bytes, element(param->gradient, i), count);
-        update_run(opt, slot, weights.bytes, gradient.bytes, i, count);
-        narrow(element(param, i), weights.bytes, count);
+        int64_t offset = i * tn_element_size(slot->stored);
+        widen(weights.bytes, slot->weights + offset, count);
+        widen(gradient.bytes, slot->gradient + offset, count);
+        update_run(job, slot, weights.bytes, gradient.bytes, i, count);
+        narrow(slot->weights + offset, weights.bytes, count);
     }
 }
 
 static void update_part(void *argument, int part, int parts) {
-    const tn_optimizer *opt = ((const step_job *)argument)->opt;
-    for (size_t i = 0; i < opt->count; i++) {
+    const step_job *job = argument;
+    for (size_t i = 0; i < job->opt->count; i++) {
+        const tn_slot *slot = &job->opt->slots[i];
         tn_range share;
-        if (!find_share(argument, i, part, parts, &share))
+        if (!find_share(job, i, part, parts, &share))
             continue;
-        const tn_node *param = opt->params[i].node;
-        const tn_slot *slot = &opt->slots[i];
-        if (tn_is_half(param->array.dtype))
-            update_halves(opt, slot, param, share);
+        int64_t offset = share.start * tn_element_size(slot->stored);
+        if (tn_is_half(slot->stored))
+            update_halves(job, slot, share);
         else
-            update_run(opt, slot, element(param, share.start),
-                       element(param->gradient, share.start), share.start,
+            update_run(job, slot, slot->weights + offset, slot->gradient + offset, share.start,
                        share.stop - share.start);
     }
+}
+
+/* Points the slots at this step's arrays, and returns how many bytes may be shared out. */
+static int64_t gather_arrays(tn_optimizer *opt, step_job *job) {
+    int64_t bytes = 0;
+    for (size_t i = 0; i < opt->count; i++) {
+        tn_slot *slot = &opt->slots[i];
+        const tn_node *param = opt->params[i].node;
+        slot->stored = tn_real_dtype(param->array.dtype);
+        slot->weights = param->array.data;
+        slot->gradient = param->gradient ? param->gradient->array.data : NULL;
+        if (slot->gradient && is_resident(slot)) {
+            job->shared |= UINT64_C(1) << i % 64;
+            bytes += slot->count * tn_element_size(slot->dtype);
+        }
+    }
+    return bytes;
 }
 
 static void step(tn_optimizer *opt) {
@@ -94,15 +109,8 @@ static void step(tn_optimizer *opt) {
                  "this optimizer evaluates the loss itself; use tn_minimize_function");
         return;
     }
-    step_job job = {opt, 0, SIZE_MAX};
-    int64_t bytes = 0;
-    for (size_t i = 0; i < opt->count; i++) {
-        if (is_resident(&opt->slots[i]) && tn_node_of(opt->params[i])->gradient) {
-            job.shared |= UINT64_C(1) << i % 64;
-            bytes += opt->slots[i].count * tn_element_size(opt->slots[i].dtype);
-        }
-    }
-    int parts = tn_parts_for(rt, bytes, TN_RESIDENT_BYTES / 2);
+    step_job job = {rt->kernels, opt, 0, SIZE_MAX};
+    int parts = tn_parts_for(rt, gather_arrays(opt, &job), TN_RESIDENT_BYTES / 2);
     if (opt->checks_finite)
         tn_parallel(check_part, &job, parts);
     size_t culprit = atomic_load(&job.culprit);
@@ -113,16 +121,19 @@ static void step(tn_optimizer *opt) {
                  culprit, TN_TEXT(tn_dims_of(opt->params[culprit])));
         return;
     }
+    const tn_slot *prepared = NULL;
     for (size_t i = 0; i < opt->count; i++) {
         tn_slot *slot = &opt->slots[i];
-        if (!tn_node_of(opt->params[i])->gradient)
+        if (!slot->gradient)
             continue;
         slot->steps++;
         tn_node_of(opt->params[i])->storage->version++;
-        if (i > 0 && slot[-1].steps == slot->steps && tn_node_of(opt->params[i - 1])->gradient)
-            slot->coefficients = slot[-1].coefficients;
-        else
+        if (prepared && prepared->steps == slot->steps) {
+            slot->coefficients = prepared->coefficients;
+        } else {
             opt->method.prepare(opt, slot);
+            prepared = slot;
+        }
     }
     tn_parallel(update_part, &job, parts);
     opt->steps++;

@@ -2,7 +2,7 @@
 #include "ops/ops.h"
 
 tn_status tn_check_given_shape(const tn_call *call, tn_array *output) {
-    output->shape = *(const tn_shape *)call->attributes;
+    tn_copy_shape(&output->shape, call->attributes);
     return TN_OK;
 }
 

@@ -24,7 +24,8 @@ typedef struct {
  * The operand's shape has it summed over the slots that shared it. */
 static tn_tensor operand_gradient(const tn_call *call, factor operand, factor x, factor y) {
     const tn_array *array = tn_array_of(operand.tensor);
-    tn_shape shape = array->shape;
+    tn_shape shape;
+    tn_copy_shape(&shape, &array->shape);
     int last = shape.rank - 1;
     /* A transposed view gets a transposed gradient, which is dense again once back at its base. */
     bool flipped = array->strides[last - 1] == 1 && array->strides[last] > 1 &&
@@ -86,7 +87,10 @@ static const tn_op activated_op = {
 
 tn_tensor tn_run_gemm(tn_context *cx, const tn_gemm *gemm, const tn_shape *shape,
                       const tn_tensor *inputs, size_t count) {
-    gemm_attributes attributes = {*shape, *gemm};
+    gemm_attributes attributes;
+    tn_copy_shape(&attributes.shape, shape);
+    attributes.gemm =
+        (tn_gemm){gemm->a_mode, gemm->b_mode, gemm->alpha, gemm->beta, gemm->activation};
     return tn_run_op(cx, gemm->activation == TN_NO_ACTIVATION ? &gemm_op : &activated_op, inputs,
                      count, &attributes, sizeof attributes);
 }

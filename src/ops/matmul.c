@@ -26,28 +26,32 @@ static tn_tensor integer_product(tn_context *cx, const tn_gemm *gemm, const tn_s
     return tn_as_dtype(cx, result, dtype);
 }
 
-static bool fuses(const tn_context *cx, tn_function activation, const tn_tensor *inputs,
-                  size_t count, tn_dtype dtype) {
-    if ((dtype != TN_F32 && dtype != TN_F64) || cx->anomaly_mode)
+TN_INLINE bool is_lane(tn_dtype dtype) {
+    return dtype == TN_F32 || dtype == TN_F64;
+}
+
+TN_INLINE bool fuses(const tn_context *cx, tn_function activation, const tn_tensor *inputs,
+                     size_t count, tn_dtype dtype) {
+    if (activation == TN_NO_ACTIVATION)
+        return true;
+    if (!is_lane(dtype) || cx->anomaly_mode)
         return false;
     tn_typing typing = tn_signatures[activation].typing;
     bool keeps_dtype = typing != TN_TYPING_TEST && typing != TN_TYPING_LOGICAL &&
                        cx->rt.kernels->lanes[dtype]->map[activation];
-    return keeps_dtype && !(tn_would_record(cx, inputs, count) &&
-                            tn_reads_input(tn_function_ops[activation].reads[0], 0));
+    return keeps_dtype && !(tn_reads_input(tn_function_ops[activation].reads[0], 0) &&
+                            tn_would_record(cx, inputs, count));
 }
 
-static tn_tensor product(tn_context *cx, tn_gemm gemm, const tn_shape *shape, tn_tensor a,
-                         tn_tensor b, tn_tensor addend) {
-    tn_tensor inputs[] = {a, b, addend};
-    size_t count = tn_is_none(addend) ? 2 : 3;
-    tn_dtype dtype = tn_array_of(a)->dtype;
+/* For operands that need a cast, or an activation that needs an op of its own. */
+static TN_NOINLINE tn_tensor product_in_steps(tn_context *cx, tn_gemm gemm, const tn_shape *shape,
+                                              tn_tensor *inputs, size_t count) {
+    tn_dtype dtype = tn_array_of(inputs[0])->dtype;
     for (size_t i = 1; i < count; i++)
-        if (tn_array_of(inputs[i])->dtype != dtype &&
-            tn_promote(&cx->rt, dtype, tn_array_of(inputs[i])->dtype, &dtype))
+        if (tn_promote(&cx->rt, dtype, tn_array_of(inputs[i])->dtype, &dtype))
             return tn_failed(cx);
     tn_function afterwards = TN_NO_ACTIVATION;
-    if (gemm.activation != TN_NO_ACTIVATION && !fuses(cx, gemm.activation, inputs, count, dtype)) {
+    if (!fuses(cx, gemm.activation, inputs, count, dtype)) {
         afterwards = gemm.activation;
         gemm.activation = TN_NO_ACTIVATION;
     }
@@ -61,6 +65,18 @@ static tn_tensor product(tn_context *cx, tn_gemm gemm, const tn_shape *shape, tn
     }
     return afterwards == TN_NO_ACTIVATION ? result
                                           : tn_pointwise(cx, &(tn_step){afterwards, 0, 0}, &result);
+}
+
+TN_INLINE tn_tensor product(tn_context *cx, tn_gemm gemm, const tn_shape *shape, tn_tensor a,
+                            tn_tensor b, tn_tensor addend) {
+    tn_tensor inputs[] = {a, b, addend};
+    size_t count = tn_is_none(addend) ? 2 : 3;
+    tn_dtype dtype = tn_array_of(a)->dtype;
+    if (is_lane(dtype) && tn_array_of(b)->dtype == dtype &&
+        tn_array_of(inputs[count - 1])->dtype == dtype &&
+        fuses(cx, gemm.activation, inputs, count, dtype))
+        return tn_run_gemm(cx, &gemm, shape, inputs, count);
+    return product_in_steps(cx, gemm, shape, inputs, count);
 }
 
 static tn_tensor refuse_shapes(tn_context *cx, tn_tensor a, tn_tensor b, const char *reason) {
@@ -132,7 +148,8 @@ tn_tensor tn_addmm(tn_tensor c, tn_tensor a, tn_tensor b, double beta, double al
 static tn_tensor linear(tn_context *cx, tn_tensor x, tn_tensor weight, tn_tensor bias,
                         tn_function activation) {
     const tn_shape *layer = tn_dims_of(weight);
-    tn_shape shape = *tn_dims_of(x);
+    tn_shape shape;
+    tn_copy_shape(&shape, tn_dims_of(x));
     if (!tn_is_none(bias) && !tn_accept(cx, &bias, 1))
         return TN_NONE;
     if (layer->rank != 2 || shape.rank == 0 || shape.dims[shape.rank - 1] != layer->dims[1])

@@ -13,7 +13,7 @@
         tn_frame frame_;                                                   \
         if (!tn_enter(&frame_, __func__, operands_, TN_LENGTH(operands_))) \
             return tn_leave(&frame_, TN_NONE);                             \
-        __attribute__((unused)) tn_context *cx = frame_.cx;                \
+        TN_UNUSED tn_context *cx = frame_.cx;                              \
         return tn_leave(&frame_, body);                                    \
     } while (0)
 
@@ -38,16 +38,15 @@ tn_status tn_plan_function(tn_context *cx, tn_stage *stage, const tn_step *step,
 /* Any row of the function table, on as many operands as it takes. */
 tn_tensor tn_pointwise(tn_context *cx, const tn_step *step, const tn_tensor *operands);
 
+/* tn_pointwise for a derivative that is done with its gradient, the first operand, and so may get
+ * the result in that memory. */
+tn_tensor tn_pointwise_spending(tn_context *cx, const tn_step *step, const tn_tensor *operands);
+
 /* t * factor, which is `t` itself for a factor of 1. */
 tn_tensor tn_scaled(tn_tensor t, double factor);
 
 /* t / divisor, rounded once. */
 tn_tensor tn_divided(tn_tensor t, double divisor);
-
-/* A read-only `value` with the shape and dtype of `t`. */
-TN_INLINE tn_tensor tn_like(tn_tensor t, double value) {
-    return tn_constant(tn_node_of(t)->cx, tn_array_of(t)->dtype, tn_dims_of(t), value);
-}
 
 /* --- write.c */
 

@@ -12,17 +12,17 @@ typedef tn_tensor slope_rule(const tn_call *call, tn_tensor g, size_t operand);
 #define SLOPE_ADJOINT1 SLOPE_D1
 #define SLOPE_ADJOINT2 SLOPE_D2
 
-#define UNUSED __attribute__((unused))
-#define FUNCTION(id, name, form, typing, floats, integers, complexes, derivative)                 \
-    static tn_tensor slope_##id(const tn_call *call, UNUSED tn_tensor g, UNUSED size_t operand) { \
-        UNUSED tn_context *cx = call->cx;                                                         \
-        UNUSED const tn_tensor a = call->inputs[0];                                               \
-        UNUSED const tn_tensor b = call->inputs[TN_OPERANDS_##form > 1 ? 1 : 0];                  \
-        UNUSED const tn_tensor c = call->inputs[TN_OPERANDS_##form > 2 ? 2 : 0];                  \
-        UNUSED const tn_tensor y = call->output;                                                  \
-        UNUSED const double alpha = ((const tn_stage *)call->attributes)->alpha;                  \
-        UNUSED const double beta = ((const tn_stage *)call->attributes)->beta;                    \
-        return SLOPE_##derivative;                                                                \
+#define FUNCTION(id, name, form, typing, floats, integers, complexes, derivative)   \
+    static tn_tensor slope_##id(const tn_call *call, TN_UNUSED tn_tensor g,         \
+                                TN_UNUSED size_t operand) {                         \
+        TN_UNUSED tn_context *cx = call->cx;                                        \
+        TN_UNUSED const tn_tensor a = call->inputs[0];                              \
+        TN_UNUSED const tn_tensor b = call->inputs[TN_OPERANDS_##form > 1 ? 1 : 0]; \
+        TN_UNUSED const tn_tensor c = call->inputs[TN_OPERANDS_##form > 2 ? 2 : 0]; \
+        TN_UNUSED const tn_tensor y = call->output;                                 \
+        TN_UNUSED const double alpha = ((const tn_stage *)call->attributes)->alpha; \
+        TN_UNUSED const double beta = ((const tn_stage *)call->attributes)->beta;   \
+        return SLOPE_##derivative;                                                  \
     }
 #include "kernels/functions.h"
 
@@ -136,6 +136,18 @@ tn_tensor tn_pointwise(tn_context *cx, const tn_step *step, const tn_tensor *ope
             return run_promoted(cx, &stage, operands);
     return tn_run_op(cx, &tn_function_ops[step->function], operands, stage.operands, &stage,
                      sizeof stage);
+}
+
+tn_tensor tn_pointwise_spending(tn_context *cx, const tn_step *step, const tn_tensor *operands) {
+    const tn_node *gradient = operands[0].node;
+    tn_stage stage;
+    if (gradient != cx->spent || cx->recording || cx->rt.status || !tn_is_exclusive(gradient) ||
+        tn_plan_function(cx, &stage, step, operands) || stage.result != gradient->array.dtype)
+        return tn_pointwise(cx, step, operands);
+    run(&(tn_call){.cx = cx, .inputs = operands, .count = stage.operands, .attributes = &stage},
+        &gradient->array);
+    cx->result_bytes += gradient->storage->bytes;
+    return operands[0];
 }
 
 tn_tensor tn_scaled(tn_tensor t, double factor) {

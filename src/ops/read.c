@@ -26,16 +26,18 @@ int64_t tn_size(tn_tensor t) {
     return array == &tn_orphan.array ? 0 : tn_count(&array->shape);
 }
 
-static void read_all(tn_context *cx, tn_tensor t, tn_dtype dtype, void *out, size_t count) {
+static bool check_count(tn_context *cx, tn_tensor t, size_t count) {
     const tn_shape *shape = tn_dims_of(t);
-    if (count != (size_t)tn_count(shape)) {
-        tn_raise(&cx->rt, TN_ERROR_SHAPE, "shape %s has %" PRId64 " elements, not %zu",
-                 TN_TEXT(shape), tn_count(shape), count);
+    return count == (size_t)tn_count(shape) ||
+           TN_DENY(&cx->rt, TN_ERROR_SHAPE, "shape %s has %" PRId64 " elements, not %zu",
+                   TN_TEXT(shape), tn_count(shape), count);
+}
+
+static void read_all(tn_context *cx, tn_tensor t, tn_dtype dtype, void *out, size_t count) {
+    if (!check_count(cx, t, count) || tn_check_dtype(&cx->rt, dtype) || count == 0 ||
+        !tn_require(cx, out, "out"))
         return;
-    }
-    if (tn_check_dtype(&cx->rt, dtype) || count == 0 || !tn_require(cx, out, "out"))
-        return;
-    tn_array target = tn_dense_array(out, dtype, shape);
+    tn_array target = tn_dense_array(out, dtype, tn_dims_of(t));
     const tn_array *source = tn_safe_source(cx, &target, t);
     if (cx->rt.status == TN_OK && source->data != out)
         tn_core_copy(&cx->rt, &target, source);
@@ -51,8 +53,9 @@ tn_status tn_read(tn_tensor t, tn_dtype dtype, void *out, size_t count) {
 double tn_item(tn_tensor t) {
     tn_frame frame;
     double value = NAN;
-    if (tn_enter(&frame, __func__, &t, 1) && tn_check_real(frame.cx, t))
-        read_all(frame.cx, t, TN_F64, &value, 1);
+    if (tn_enter(&frame, __func__, &t, 1) && tn_check_real(frame.cx, t) &&
+        check_count(frame.cx, t, 1))
+        value = tn_first_value(frame.cx, t);
     tn_leave_status(&frame);
     return value;
 }

@@ -119,7 +119,10 @@ tn_tensor tn_sum_to(tn_context *cx, tn_tensor t, const tn_shape *shape) {
     const tn_array *input = tn_array_of(t);
     if (cx->rt.status || tn_same_shape(&input->shape, shape))
         return t;
-    fold_attributes attributes = {*shape, input->dtype, {TN_FOLD_SUM, 0, input->dtype, false}};
+    fold_attributes attributes;
+    tn_copy_shape(&attributes.shape, shape);
+    attributes.dtype = input->dtype;
+    attributes.reduction = (tn_reduction){TN_FOLD_SUM, 0, input->dtype, false};
     int added = input->shape.rank - shape->rank;
     for (int i = 0; i < input->shape.rank; i++)
         if (i < added || shape->dims[i - added] == 1)

@@ -10,10 +10,11 @@
 #define scaled tn_scaled
 #define like tn_like
 
-/* A private row of the table, with the C scalars of the function being differentiated. */
-#define FUSED(id, ...)                                                 \
-    tn_pointwise(cx, &(tn_step){(tn_function)TN_FN_##id, alpha, beta}, \
-                 (const tn_tensor[]){__VA_ARGS__})
+/* A private row of the table, with the C scalars of the function being differentiated. It is the
+ * whole of a rule, so that of a unary function has no further use for g. */
+#define FUSED(id, ...)                                         \
+    (call->count == 1 ? tn_pointwise_spending : tn_pointwise)( \
+        cx, &(tn_step){(tn_function)TN_FN_##id, alpha, beta}, (const tn_tensor[]){__VA_ARGS__})
 
 static inline tn_tensor is_zero(tn_tensor t) {
     return tn_logical_not(t);

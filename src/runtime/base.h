@@ -5,7 +5,9 @@
 #include <tensor/types.h>
 
 #define TN_INLINE static inline __attribute__((always_inline))
+#define TN_NOINLINE __attribute__((noinline))
 #define TN_COLD __attribute__((cold, noinline))
+#define TN_UNUSED __attribute__((unused))
 #define TN_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define TN_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 

@@ -3,9 +3,7 @@
 #ifndef TN_KERNELS_LANE_DOTS_H
 #define TN_KERNELS_LANE_DOTS_H
 
-#include "kernels/lane/vector.h"
-
-#define DOT_COLUMNS 4
+#include "kernels/lane/across.h"
 
 /* The sums, a vector of each row and one of a column must fit in 32 registers, or in 16. */
 #if defined(__AVX512F__) || defined(__aarch64__)
@@ -16,10 +14,7 @@
 #define EACH_DOTS(X) X(1) X(2) X(3)
 #endif
 
-typedef scalar dot_totals __attribute__((vector_size(DOT_COLUMNS * SCALAR_BYTES)));
-typedef word dot_mask __attribute__((vector_size(DOT_COLUMNS * SCALAR_BYTES)));
-
-typedef vec dot_sums[TN_DOT_ROWS][DOT_COLUMNS];
+typedef vec dot_sums[TN_DOT_ROWS][FEW];
 
 TN_INLINE void dots_step(int rows, dot_sums sums, tn_block a, const scalar *const *columns,
                          int64_t k, int64_t n) {
@@ -28,81 +23,77 @@ TN_INLINE void dots_step(int rows, dot_sums sums, tn_block a, const scalar *cons
     for (int i = 0; i < rows; i++)
         left[i] = in_register(load_some((const scalar *)(a.data + i * a.row) + k, n));
     UNROLL
-    for (int j = 0; j < DOT_COLUMNS; j++) {
-        vec right = in_register(load_some(columns[j] + k, n));
+    for (int j = 0; j < FEW; j++) {
+        vec right = load_some(columns[j] + k, n);
+        right = rows > 1 ? in_register(right) : right;
         UNROLL
         for (int i = 0; i < rows; i++)
             sums[i][j] = multiply_add(left[i], right, sums[i][j]);
     }
 }
 
-/* The totals of four vectors, sharing the shuffles between them. */
-TN_INLINE void dots_collapse(dot_totals *totals, const vec sums[DOT_COLUMNS]) {
-#if LANE_COUNT >= 4
-#define ODD_FROM_SECOND(i) ((i) + ((i)&1) * LANE_COUNT)
-#define ODD_PAIRS_FROM_SECOND(i) ((i) + ((i) >> 1 & 1) * LANE_COUNT)
-    vec low =
-        SHUFFLE(sums[0] + exchanged(sums[0], 1), sums[1] + exchanged(sums[1], 1), ODD_FROM_SECOND);
-    vec high =
-        SHUFFLE(sums[2] + exchanged(sums[2], 1), sums[3] + exchanged(sums[3], 1), ODD_FROM_SECOND);
-    vec all = SHUFFLE(low + exchanged(low, 2), high + exchanged(high, 2), ODD_PAIRS_FROM_SECOND);
-    UNROLL
-    for (int64_t distance = 4; distance < WIDTH; distance *= 2)
-        all += exchanged(all, distance);
-    *totals = (dot_totals){all[0], all[1], all[2], all[3]};
-#else
-    for (int j = 0; j < DOT_COLUMNS; j++)
-        (*totals)[j] = collapse(plus, sums[j]);
-#endif
-}
-
-TN_INLINE void dots_finish(int rows, dot_sums sums, const tn_tile *tile, int64_t column,
-                           int64_t count) {
-    UNROLL
-    for (int i = 0; i < rows; i++) {
-        dot_totals totals = {0};
-        dots_collapse(&totals, sums[i]);
-        totals *= (scalar)tile->alpha;
-        if (tile->addend.data) {
-#define ADDEND(j) \
-    *(const scalar *)tn_block_at(tile->addend, i, column + tn_lesser(j, count - 1)).data
-            totals += (scalar)tile->beta * (dot_totals){LANES_4(ADDEND, 0)};
-        }
-        if (tile->rectify)
-            totals = (dot_totals)((dot_mask)totals & ~(totals < 0));
-        char *out = tn_block_at(tile->out, i, column).data;
-        if (count == DOT_COLUMNS && tile->out.column == SCALAR_BYTES) {
-            memcpy(out, &totals, sizeof totals);
-            continue;
-        }
-        UNROLL
-        for (int j = 0; j < DOT_COLUMNS; j++)
-            if (j < count)
-                *(scalar *)(out + j * tile->out.column) = totals[j];
-    }
-}
-
-TN_INLINE void dots_group(int rows, const tn_tile *tile, int64_t column, int64_t count) {
-    const scalar *columns[DOT_COLUMNS];
+/* Leaves each row's sums for a few columns merged in one vector. Past the `left` that there are,
+ * the last column is done again. */
+TN_INLINE void dots_group(int rows, vec partial[][FEWS], int group, const tn_tile *tile,
+                          const char *column, int64_t left) {
+    const scalar *columns[FEW];
     dot_sums sums;
     UNROLL
-    for (int j = 0; j < DOT_COLUMNS; j++) {
-        /* Past the edge, the last column is done again and dropped. */
-        columns[j] = (const scalar *)tn_block_at(tile->b, 0, column + tn_lesser(j, count - 1)).data;
+    for (int j = 0; j < FEW; j++) {
+        columns[j] = (const scalar *)column;
+        column += j + 1 < left ? tile->b.column : 0;
         UNROLL
         for (int i = 0; i < rows; i++)
             sums[i][j] = splat(0);
     }
     EACH_VECTOR(tile->depth, dots_step(rows, sums, tile->a, columns, i, n));
-    dots_finish(rows, sums, tile, column, count);
+    UNROLL
+    for (int i = 0; i < rows; i++)
+        partial[i][group] = merge_few(plus, sums[i], FEW, 1);
+}
+
+/* Finishes up to WIDTH columns of some rows. */
+TN_INLINE void dots_finish(const tn_tile *tile, vec partial[][FEWS], int rows, int64_t first,
+                           int64_t n) {
+    for (int i = 0; i < rows; i++) {
+        vec totals = merge_few(plus, partial[i], FEWS, FEW) * (scalar)tile->alpha;
+        if (tile->addend.data)
+            totals =
+                multiply_add(load_spaced((const scalar *)tn_block_at(tile->addend, i, first).data,
+                                         tile->addend.column / SCALAR_BYTES, n),
+                             splat((scalar)tile->beta), totals);
+        store_spaced((scalar *)tn_block_at(tile->out, i, first).data,
+                     tile->out.column / SCALAR_BYTES, tile->rectify ? rectified(totals) : totals,
+                     n);
+    }
+}
+
+static TN_NOINLINE void dots_finish_rows(const tn_tile *tile, vec partial[][FEWS], int rows,
+                                         int64_t first, int64_t n) {
+    dots_finish(tile, partial, rows, first, n);
 }
 
 TN_INLINE void dots_run(int rows, const tn_tile *tile) {
-    int64_t column = 0;
-    for (; column + DOT_COLUMNS <= tile->columns; column += DOT_COLUMNS)
-        dots_group(rows, tile, column, DOT_COLUMNS);
-    if (column < tile->columns)
-        dots_group(rows, tile, column, tile->columns - column);
+    for (int64_t first = 0; first < tile->columns; first += WIDTH) {
+        int64_t n = tn_lesser(WIDTH, tile->columns - first);
+        const char *column = tn_block_at(tile->b, 0, first).data;
+        vec partial[TN_DOT_ROWS][FEWS];
+        int group = 0;
+        for (; (group + 1) * FEW <= n; group++)
+            dots_group(rows, partial, group, tile, column + group * FEW * tile->b.column, FEW);
+        if (group * FEW < n) {
+            dots_group(rows, partial, group, tile, column + group * FEW * tile->b.column,
+                       n - group * FEW);
+            group++;
+        }
+        for (; group < FEWS; group++)
+            for (int i = 0; i < rows; i++)
+                partial[i][group] = partial[i][0];
+        if (rows == 1)
+            dots_finish(tile, partial, 1, first, n);
+        else
+            dots_finish_rows(tile, partial, rows, first, n);
+    }
 }
 
 #define DEFINE_DOTS(rows)                                   \

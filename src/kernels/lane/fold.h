@@ -72,23 +72,38 @@ TN_INLINE vec fold_four(combiner *combine, const scalar *in, int64_t pitch, int6
                    combine(load_some(row_at(in, pitch, 2), n), load_some(row_at(in, pitch, 3), n)));
 }
 
-/* Streams through eight rows at a time while the totals stay in cache. */
-TN_INLINE void fold_rows(combiner *combine, scalar *restrict out, const void *in, int64_t pitch,
+/* Folds some rows into the totals so far, eight at a time. */
+TN_INLINE vec fold_down(combiner *combine, vec total, const scalar *in, int64_t pitch, int64_t rows,
+                        int64_t n) {
+    for (; rows >= 8; rows -= 8, in = row_at(in, pitch, 8))
+        total = combine(total, combine(fold_four(combine, in, pitch, n),
+                                       fold_four(combine, row_at(in, pitch, 4), pitch, n)));
+    if (rows >= 4)
+        total = combine(total, fold_four(combine, in, pitch, n));
+    for (int64_t row = rows & 4; row < rows; row++)
+        total = combine(total, load_some(row_at(in, pitch, row), n));
+    return total;
+}
+
+/* Streams through eight rows at a time while the totals stay in cache. Totals of a few vectors stay
+ * in registers instead. */
+TN_INLINE void fold_rows(combiner *combine, scalar *restrict out, const scalar *in, int64_t pitch,
                          int64_t rows, int64_t columns) {
-    EACH_VECTOR(columns, store_some(out + i, load_some(row_at(in, pitch, 0) + i, n), n));
     int64_t row = 1;
-    for (; row + 8 <= rows; row += 8) {
-        const scalar *first = row_at(in, pitch, row);
-        const scalar *fifth = row_at(in, pitch, row + 4);
-        EACH_VECTOR(columns, vec eight = combine(fold_four(combine, first + i, pitch, n),
-                                                 fold_four(combine, fifth + i, pitch, n));
-                    store_some(out + i, combine(load_some(out + i, n), eight), n));
+    const scalar *totals = in;
+    if (WIDTH == 1 || columns > 8 * WIDTH) {
+        EACH_VECTOR(columns, store_some(out + i, load_some(in + i, n), n));
+        for (totals = out; row + 8 <= rows; row += 8)
+            EACH_VECTOR(columns, store_some(out + i,
+                                            fold_down(combine, load_some(out + i, n),
+                                                      row_at(in, pitch, row) + i, pitch, 8, n),
+                                            n));
     }
-    if (row < rows)
-        EACH_VECTOR(columns, vec total = load_some(out + i, n);
-                    for (int64_t r = row; r < rows; r++) total =
-                        combine(total, load_some(row_at(in, pitch, r) + i, n));
-                    store_some(out + i, total, n));
+    if (row < rows || totals == in)
+        EACH_VECTOR(columns, store_some(out + i,
+                                        fold_down(combine, load_some(totals + i, n),
+                                                  row_at(in, pitch, row) + i, pitch, rows - row, n),
+                                        n));
 }
 
 /* `neutral` may use the line `in`. */
@@ -126,8 +141,12 @@ DEFINE_FOLD(MIN, smaller, in[0])
 #ifdef VECTOR_BYTES
 static bool all_finite(const void *in, int64_t count) {
     /* Times 0, a finite value gives a zero and any other gives NaN. */
+    const scalar *values = in;
     mask seen = {0};
-    EACH_VECTOR(count, seen |= (mask)(load_some((const scalar *)in + i, n) * 0));
+    for (; count >= 4 * WIDTH; count -= 4 * WIDTH, values += 4 * WIDTH)
+        seen |= (mask)(load(values) * 0 + load(values + WIDTH) * 0) |
+                (mask)(load(values + 2 * WIDTH) * 0 + load(values + 3 * WIDTH) * 0);
+    EACH_VECTOR(count, seen |= (mask)(load_some(values + i, n) * 0));
     return !any(is_nan((vec)seen));
 }
 #endif

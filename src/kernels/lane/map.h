@@ -24,8 +24,6 @@
 #define STORE_PART STORE_SAME
 #define STORE_COMPLEX STORE_SAME
 
-#define UNUSED __attribute__((unused))
-
 /* An operand that the function lacks aliases the first, and its load is dropped as unused. */
 #define FUNCTION(id, name, form, typing, floats, integers, complexes, derivative)              \
     static inline void map_##id(void *out, const void *const *in, int64_t count, double first, \
@@ -33,12 +31,12 @@
         const scalar *as = in[0];                                                              \
         const scalar *bs = in[TN_OPERANDS_##form > 1 ? 1 : 0];                                 \
         const scalar *cs = in[TN_OPERANDS_##form > 2 ? 2 : 0];                                 \
-        UNUSED const parameter alpha = as_parameter(first);                                    \
-        UNUSED const parameter beta = as_parameter(second);                                    \
-        EACH_VECTOR(count, UNUSED vec a = load_some(as + i, n);                                \
-                    UNUSED vec b = load_some(bs + i, n); UNUSED vec c = load_some(cs + i, n);  \
-                    STORE_##typing(THIS_FAMILY(EXPRESSION_##floats, EXPRESSION_##integers,     \
-                                               EXPRESSION_##complexes)));                      \
+        TN_UNUSED const parameter alpha = as_parameter(first);                                 \
+        TN_UNUSED const parameter beta = as_parameter(second);                                 \
+        EACH_VECTOR(count, TN_UNUSED vec a = load_some(as + i, n);                             \
+                    TN_UNUSED vec b = load_some(bs + i, n);                                    \
+                    TN_UNUSED vec c = load_some(cs + i, n); STORE_##typing(THIS_FAMILY(        \
+                        EXPRESSION_##floats, EXPRESSION_##integers, EXPRESSION_##complexes))); \
     }
 #include "kernels/functions.h"
 

@@ -3,7 +3,7 @@
 #define TN_KERNELS_LANE_MATHS_H
 
 #include "kernels/half.h"
-#include "kernels/lane/vector.h"
+#include "kernels/lane/across.h"
 
 #ifdef TN_HAVE_SLEEF
 #include <sleef.h>

@@ -2,15 +2,10 @@
 #ifndef TN_KERNELS_LANE_MOVE_H
 #define TN_KERNELS_LANE_MOVE_H
 
-#include "kernels/lane/vector.h"
+#include "kernels/lane/across.h"
 
-/* Shuffles are cheapest within 16-byte groups, or of whole groups. */
-#define GROUP (16 / SCALAR_BYTES)
-#define GROUPS (LANE_COUNT / GROUP)
 #define ZIP_LOW(i) ((i) / GROUP * GROUP + (i) % GROUP / 2 + (i) % 2 * LANE_COUNT)
 #define ZIP_HIGH(i) (ZIP_LOW(i) + GROUP / 2)
-#define EVEN_GROUPS(i) ((i) / GROUP * 2 * GROUP + (i) % GROUP)
-#define ODD_GROUPS(i) (EVEN_GROUPS(i) + GROUP)
 
 /* log2(n) perfect shuffles transpose n rows: first the elements in each group, then the groups. */
 TN_INLINE void transpose_square(vec rows[LANE_COUNT]) {
@@ -41,46 +36,43 @@ TN_INLINE void transpose_square(vec rows[LANE_COUNT]) {
     }
 }
 
-/* The rows of a block whose columns are dense, padded with zeros. */
-TN_INLINE void load_square(vec square[LANE_COUNT], tn_block from, int64_t rows, int64_t columns) {
+/* Row i of `to` gets element i of each row of `from`. Pitches are in bytes. */
+TN_INLINE void move_square(char *to, int64_t to_pitch, const char *from, int64_t from_pitch,
+                           int64_t rows, int64_t columns) {
+    vec square[LANE_COUNT];
     UNROLL
     for (int j = 0; j < LANE_COUNT; j++)
         square[j] =
-            j < columns ? load_some((const scalar *)(from.data + j * from.column), rows) : splat(0);
+            j < columns ? load_some((const scalar *)(from + j * from_pitch), rows) : splat(0);
     transpose_square(square);
-}
-
-TN_INLINE void move_square(tn_block to, tn_block from, int64_t rows, int64_t columns) {
-    vec square[LANE_COUNT];
-    load_square(square, from, rows, columns);
     UNROLL
     for (int i = 0; i < LANE_COUNT; i++)
         if (i < rows)
-            store_some((scalar *)(to.data + i * to.row), square[i], columns);
+            store_some((scalar *)(to + i * to_pitch), square[i], columns);
 }
 
 /* Inlined into a loop, the 2 * WIDTH addresses would each become a loop variable, on the stack. */
-static __attribute__((noinline)) void move_whole_square(char *to, int64_t pitch, char *from,
-                                                        int64_t step) {
-    move_square((tn_block){to, pitch, SCALAR_BYTES}, (tn_block){from, SCALAR_BYTES, step}, WIDTH,
-                WIDTH);
+static TN_NOINLINE void move_whole_square(char *to, int64_t to_pitch, const char *from,
+                                          int64_t from_pitch) {
+    move_square(to, to_pitch, from, from_pitch, WIDTH, WIDTH);
 }
 
-static __attribute__((noinline)) void
-move_part_square(char *to, int64_t pitch, char *from, int64_t step, int64_t rows, int64_t columns) {
-    move_square((tn_block){to, pitch, SCALAR_BYTES}, (tn_block){from, SCALAR_BYTES, step}, rows,
-                columns);
+static TN_NOINLINE void move_part_square(char *to, int64_t to_pitch, const char *from,
+                                         int64_t from_pitch, int64_t rows, int64_t columns) {
+    move_square(to, to_pitch, from, from_pitch, rows, columns);
 }
 
-static void move_transposed(tn_block to, tn_block from, int64_t rows, int64_t columns) {
+/* `rows` and `columns` are those of `to`. */
+static void move_transposed(char *to, int64_t to_pitch, const char *from, int64_t from_pitch,
+                            int64_t rows, int64_t columns) {
     for (int64_t j = 0; j < columns; j += WIDTH) {
         for (int64_t i = 0; i < rows; i += WIDTH) {
-            char *target = tn_block_at(to, i, j).data;
-            char *source = tn_block_at(from, i, j).data;
+            char *target = to + i * to_pitch + j * SCALAR_BYTES;
+            const char *source = from + j * from_pitch + i * SCALAR_BYTES;
             if (i + WIDTH <= rows && j + WIDTH <= columns)
-                move_whole_square(target, to.row, source, from.column);
+                move_whole_square(target, to_pitch, source, from_pitch);
             else
-                move_part_square(target, to.row, source, from.column, tn_lesser(WIDTH, rows - i),
+                move_part_square(target, to_pitch, source, from_pitch, tn_lesser(WIDTH, rows - i),
                                  tn_lesser(WIDTH, columns - j));
         }
     }
@@ -104,30 +96,38 @@ static void stream(void *to, const void *from, int64_t bytes) {
         memcpy(out, in, (size_t)bytes);
 }
 
-static bool move(const tn_block *target, const tn_block *source, int64_t rows, int64_t columns) {
-    const tn_block to = *target;
-    const tn_block from = *source;
-    if (to.column != SCALAR_BYTES)
-        return false;
-    if (from.column != SCALAR_BYTES && from.column != 0) {
-        /* A square costs about as much as moving two of its rows one element at a time. */
-        if (from.row != SCALAR_BYTES ||
-            tn_lesser(rows, WIDTH) * tn_lesser(columns, WIDTH) < 2 * WIDTH)
-            return false;
-        move_transposed(to, from, rows, columns);
-        return true;
-    }
+TN_INLINE void move_rows(const tn_block *to, const tn_block *from, int64_t stride, int64_t rows,
+                         int64_t columns) {
+    const int64_t to_pitch = to->row;
+    const int64_t from_pitch = from->row;
+    char *target = to->data;
+    const char *source = from->data;
     for (int64_t row = 0; row < rows; row++) {
-        scalar *out = (scalar *)(to.data + row * to.row);
-        const scalar *in = (const scalar *)(from.data + row * from.row);
-        if (from.column == 0) {
-            scalar value;
-            memcpy(&value, in, sizeof value);
-            EACH_VECTOR(columns, store_some(out + i, splat(value), n));
-        } else {
-            EACH_VECTOR(columns, store_some(out + i, load_some(in + i, n), n));
-        }
+        scalar *out = (scalar *)(target + row * to_pitch);
+        const scalar *in = (const scalar *)(source + row * from_pitch);
+        scalar first;
+        memcpy(&first, in, sizeof first);
+        EACH_VECTOR(columns,
+                    store_some(out + i,
+                               stride ? load_spaced(in + i * stride, stride, n) : splat(first), n));
     }
+}
+
+static bool move(const tn_block *to, const tn_block *from, int64_t rows, int64_t columns) {
+    if (to->column != SCALAR_BYTES)
+        return false;
+    if (from->column == SCALAR_BYTES)
+        move_rows(to, from, 1, rows, columns);
+    else if (from->column == 0)
+        move_rows(to, from, 0, rows, columns);
+    else if (from->column == 2 * SCALAR_BYTES && 2 * columns >= WIDTH)
+        move_rows(to, from, 2, rows, columns);
+    /* A square costs about as much as moving two of its rows one element at a time. */
+    else if (from->row == SCALAR_BYTES &&
+             tn_lesser(rows, WIDTH) * tn_lesser(columns, WIDTH) >= 2 * WIDTH)
+        move_transposed(to->data, to->row, from->data, from->column, rows, columns);
+    else
+        return false;
     return true;
 }
 

@@ -8,8 +8,13 @@
 /* May miss a NaN, which reaches the results through the exponentials all the same. */
 TN_INLINE scalar row_peak(const scalar *row, int64_t count) {
     vec peak = splat(-INFINITY);
+    vec other = peak;
+    for (; count >= 2 * WIDTH; count -= 2 * WIDTH, row += 2 * WIDTH) {
+        peak = above(peak, load(row));
+        other = above(other, load(row + WIDTH));
+    }
     EACH_VECTOR(count, peak = above(peak, padded(load_some(row + i, n), n, peak)));
-    return collapse(above, peak);
+    return collapse(above, above(peak, other));
 }
 
 /* The sum of exp(row - peak), whose terms also go to `out` unless it is NULL. */
@@ -27,85 +32,75 @@ TN_INLINE scalar row_total(scalar *out, const scalar *row, int64_t count, scalar
     return (scalar)total;
 }
 
-TN_INLINE void scaled_softmax(scalar *out, const scalar *row, int64_t count, scalar scale) {
-    scalar peak = row_peak(row, count);
-    scalar factor = scale / row_total(out, row, count, peak);
-    EACH_VECTOR(count, store_some(out + i, load_some(out + i, n) * factor, n));
+TN_INLINE void scale_row(scalar *row, int64_t count, scalar factor) {
+    EACH_VECTOR(count, store_some(row + i, load_some(row + i, n) * factor, n));
 }
 
 /* Rows up to this long are transposed, so that each lane of a vector works on a row of its own. */
 #define SHORT_ROW (WIDTH + WIDTH / 2)
 
+/* A lane per row: its peak, and the sum of exp(row - peak). */
 typedef struct {
     vec peak;
     vec total;
-    vec terms[SHORT_ROW]; /* exp(row - peak), of short rows only */
-} row_group;
+} row_survey;
 
-/* Takes up to WIDTH rows; the other lanes get harmless values. */
-TN_INLINE void survey_rows(row_group *group, const void *in, int64_t pitch, int64_t rows,
-                           int64_t columns) {
-    if (columns > SHORT_ROW) {
-        group->peak = group->total = splat(1);
-        for (int64_t r = 0; r < rows; r++) {
-            const scalar *row = (const scalar *)((const char *)in + r * pitch);
-            scalar peak = group->peak[r] = row_peak(row, columns);
-            group->total[r] = row_total(NULL, row, columns, peak);
-        }
-        return;
-    }
-    for (int64_t j = 0; j < columns; j += WIDTH) {
-        vec square[LANE_COUNT];
-        load_square(square, (tn_block){(char *)in + j * SCALAR_BYTES, SCALAR_BYTES, pitch},
-                    tn_lesser(WIDTH, columns - j), rows);
-        UNROLL
-        for (int64_t i = 0; i < WIDTH; i++)
-            if (j + i < columns)
-                group->terms[j + i] = square[i];
-    }
-    vec peak = splat(-INFINITY);
-    vec total = splat(0);
+TN_INLINE row_survey survey_short_rows(scalar *out, const void *in, int64_t pitch, int64_t rows,
+                                       int64_t columns, scalar scale) {
+    vec terms[SHORT_ROW];
+    for (int64_t j = 0; rows < WIDTH && j < columns; j++)
+        terms[j] = splat(0);
+    move_transposed((char *)terms, VECTOR_BYTES, in, pitch, columns, rows);
+    row_survey found = {splat(-INFINITY), splat(0)};
     for (int64_t j = 0; j < columns; j++)
-        peak = above(peak, group->terms[j]);
+        found.peak = above(found.peak, terms[j]);
     for (int64_t j = 0; j < columns; j++)
-        total += group->terms[j] = exponential(group->terms[j] - peak);
-    group->peak = peak;
-    group->total = total;
+        found.total += terms[j] = exponential(terms[j] - found.peak);
+    if (out) {
+        vec factor = scale / found.total;
+        for (int64_t j = 0; j < columns; j++)
+            terms[j] *= factor;
+        move_transposed((char *)out, columns * SCALAR_BYTES, (char *)terms, VECTOR_BYTES, rows,
+                        columns);
+    }
+    return found;
 }
 
-static void scaled_softmax_rows(scalar *out, const void *in, int64_t pitch, int64_t rows,
-                                int64_t columns, scalar scale) {
-    for (int64_t r = 0; r < rows && columns > SHORT_ROW; r++)
-        scaled_softmax(out + r * columns, (const scalar *)((const char *)in + r * pitch), columns,
-                       scale);
-    for (int64_t r = 0; r < rows && columns <= SHORT_ROW; r += WIDTH) {
-        int64_t count = tn_lesser(WIDTH, rows - r);
-        row_group group;
-        survey_rows(&group, (const char *)in + r * pitch, pitch, count, columns);
-        vec factor = scale / group.total;
-        for (int64_t j = 0; j < columns; j++)
-            group.terms[j] *= factor;
-        move_transposed(
-            (tn_block){(char *)(out + r * columns), columns * SCALAR_BYTES, SCALAR_BYTES},
-            (tn_block){(char *)group.terms, SCALAR_BYTES, VECTOR_BYTES}, count, columns);
+/* Takes up to WIDTH rows; the other lanes get harmless values. Unless `out` is NULL, it gets dense
+ * rows of scale * softmax. */
+static row_survey survey_rows(scalar *out, const void *in, int64_t pitch, int64_t rows,
+                              int64_t columns, scalar scale) {
+    if (columns <= SHORT_ROW)
+        return survey_short_rows(out, in, pitch, rows, columns, scale);
+    row_survey found = {splat(1), splat(1)};
+    for (int64_t r = 0; r < rows; r++) {
+        const scalar *row = (const scalar *)((const char *)in + r * pitch);
+        scalar peak = found.peak[r] = row_peak(row, columns);
+        scalar total = found.total[r] = out ? row_total(out + r * columns, row, columns, peak)
+                                            : row_total(NULL, row, columns, peak);
+        if (out)
+            scale_row(out + r * columns, columns, scale / total);
     }
+    return found;
 }
 
 static void softmax(void *out, const void *in, int64_t pitch, int64_t rows, int64_t columns) {
-    scaled_softmax_rows(out, in, pitch, rows, columns, 1);
+    for (int64_t first = 0; first < rows; first += WIDTH)
+        survey_rows((scalar *)out + first * columns, (const char *)in + first * pitch, pitch,
+                    tn_lesser(WIDTH, rows - first), columns, 1);
 }
 
 static void log_softmax(void *out, const void *in, int64_t pitch, int64_t rows, int64_t columns) {
     for (int64_t first = 0; first < rows; first += WIDTH) {
         int64_t count = tn_lesser(WIDTH, rows - first);
-        row_group group;
-        survey_rows(&group, (const char *)in + first * pitch, pitch, count, columns);
-        vec logs = logarithm(group.total);
+        row_survey found =
+            survey_rows(NULL, (const char *)in + first * pitch, pitch, count, columns, 1);
+        vec logs = logarithm(found.total);
         for (int64_t r = 0; r < count; r++) {
             const scalar *row = (const scalar *)((const char *)in + (first + r) * pitch);
             scalar *result = (scalar *)out + (first + r) * columns;
             EACH_VECTOR(columns,
-                        store_some(result + i, load_some(row + i, n) - group.peak[r] - logs[r], n));
+                        store_some(result + i, load_some(row + i, n) - found.peak[r] - logs[r], n));
         }
     }
 }

@@ -3,7 +3,7 @@
 #ifndef TN_KERNELS_LANE_SORT_H
 #define TN_KERNELS_LANE_SORT_H
 
-#include "kernels/lane/vector.h"
+#include "kernels/lane/across.h"
 
 /* Swapping the operands keeps both of two values that compare equal, such as the zeros. */
 TN_INLINE void order_pair(vec *low, vec *high) {

@@ -24,14 +24,14 @@
 typedef vec tile_sums[TN_TILE_ROWS][TN_TILE_VECTORS];
 
 /* Runs a statement for each register of a tile, with n lanes of vector j of row i in use. */
-#define EACH_SUM(...)                                                                 \
-    UNROLL                                                                            \
-    for (int64_t i = 0; i < rows; i++) {                                              \
-        UNROLL                                                                        \
-        for (int64_t j = 0; j < vectors; j++) {                                       \
-            __attribute__((unused)) const int64_t n = j + 1 < vectors ? WIDTH : last; \
-            __VA_ARGS__;                                                              \
-        }                                                                             \
+#define EACH_SUM(...)                                                   \
+    UNROLL                                                              \
+    for (int64_t i = 0; i < rows; i++) {                                \
+        UNROLL                                                          \
+        for (int64_t j = 0; j < vectors; j++) {                         \
+            TN_UNUSED const int64_t n = j + 1 < vectors ? WIDTH : last; \
+            __VA_ARGS__;                                                \
+        }                                                               \
     }
 
 TN_INLINE void tile_multiply(int rows, int vectors, int64_t last, tile_sums sums,

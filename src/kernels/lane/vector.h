@@ -115,7 +115,7 @@ TN_INLINE void store(scalar *to, vec value) {
 
 /* Without masks, a partial vector takes a good deal of code. */
 #if defined(__OPTIMIZE_SIZE__) && !defined(__AVX2__)
-#define PARTIAL static __attribute__((noinline))
+#define PARTIAL static TN_NOINLINE
 #else
 #define PARTIAL TN_INLINE
 #endif
@@ -297,25 +297,6 @@ TN_INLINE vec with_sign(vec size, vec sign) {
 
 TN_INLINE mask is_finite(vec a) {
     return magnitude(a) < INFINITY;
-}
-
-/* Lane i swapped with lane i ^ distance, for a constant power of two below WIDTH. */
-TN_INLINE vec exchanged(vec a, int64_t distance) {
-#define ACROSS_1(i) ((i) ^ 1)
-#define ACROSS_2(i) (((i) ^ 2) % LANE_COUNT)
-#define ACROSS_4(i) (((i) ^ 4) % LANE_COUNT)
-#define ACROSS_8(i) (((i) ^ 8) % LANE_COUNT)
-    if (distance > 2)
-        return distance == 8 ? SHUFFLE(a, a, ACROSS_8) : SHUFFLE(a, a, ACROSS_4);
-    return distance == 2 ? SHUFFLE(a, a, ACROSS_2) : SHUFFLE(a, a, ACROSS_1);
-}
-
-/* Every lane combined with every other, pairwise. */
-TN_INLINE scalar collapse(vec combine(vec, vec), vec a) {
-    UNROLL
-    for (int64_t distance = WIDTH / 2; distance > 0; distance /= 2)
-        a = combine(a, exchanged(a, distance));
-    return a[0];
 }
 
 TN_INLINE vec plus(vec a, vec b) {

@@ -16,11 +16,11 @@ enum {
 };
 
 /* Runs a statement for each vector j across a tile, of which n lanes are in use. */
-#define ACROSS_TILE(...)                                                          \
-    UNROLL                                                                        \
-    for (int j = 0; j < vectors; j++) {                                           \
-        __attribute__((unused)) const int64_t n = j + 1 < vectors ? WIDTH : last; \
-        __VA_ARGS__;                                                              \
+#define ACROSS_TILE(...)                                            \
+    UNROLL                                                          \
+    for (int j = 0; j < vectors; j++) {                             \
+        TN_UNUSED const int64_t n = j + 1 < vectors ? WIDTH : last; \
+        __VA_ARGS__;                                                \
     }
 
 /* A tile at the end computes its last row several times over, and stores it once. */

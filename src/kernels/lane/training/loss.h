@@ -6,29 +6,21 @@
 #include "kernels/training.h"
 
 /* Takes WIDTH rows at a time, so that one vector logarithm serves them all. */
-static void cross_entropy(void *losses, const void *logits, const int64_t *labels, int64_t rows,
-                          int64_t columns) {
+static void cross_entropy(void *losses, void *slopes, const void *logits, const int64_t *labels,
+                          int64_t rows, int64_t columns, double scale) {
     for (int64_t first = 0; first < rows; first += WIDTH) {
         int64_t count = tn_lesser(WIDTH, rows - first);
-        const scalar *row = (const scalar *)logits + first * columns;
-        row_group group;
-        survey_rows(&group, row, columns * SCALAR_BYTES, count, columns);
-        vec logs = logarithm(group.total);
-        for (int64_t r = 0; r < count; r++)
-            ((scalar *)losses)[first + r] =
-                logs[r] + (group.peak[r] - row[r * columns + labels[first + r]]);
-    }
-}
-
-static void cross_entropy_slope(void *out, const void *logits, const int64_t *labels, int64_t rows,
-                                int64_t columns, double scale, const void *scales) {
-    const scalar *factors = scales;
-    scaled_softmax_rows(out, logits, columns * SCALAR_BYTES, rows, columns, (scalar)scale);
-    for (int64_t r = 0; r < rows; r++)
-        ((scalar *)out)[r * columns + labels[r]] -= (scalar)scale;
-    for (int64_t r = 0; factors && r < rows; r++) {
-        scalar *row = (scalar *)out + r * columns;
-        EACH_VECTOR(columns, store_some(row + i, load_some(row + i, n) * factors[r], n));
+        const scalar *in = (const scalar *)logits + first * columns;
+        scalar *out = slopes ? (scalar *)slopes + first * columns : NULL;
+        row_survey found =
+            survey_rows(out, in, columns * SCALAR_BYTES, count, columns, (scalar)scale);
+        vec logs = logarithm(found.total);
+        for (int64_t r = 0; r < count; r++) {
+            int64_t chosen = r * columns + labels[first + r];
+            ((scalar *)losses)[first + r] = logs[r] + (found.peak[r] - in[chosen]);
+            if (out)
+                out[chosen] -= (scalar)scale;
+        }
     }
 }
 

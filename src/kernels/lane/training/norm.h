@@ -2,7 +2,7 @@
 #ifndef TN_KERNELS_LANE_TRAINING_NORM_H
 #define TN_KERNELS_LANE_TRAINING_NORM_H
 
-#include "kernels/lane/vector.h"
+#include "kernels/lane/across.h"
 #include "kernels/training.h"
 
 /* Runs a statement for each vector of a group, with its offset in `at` and its length in n. */

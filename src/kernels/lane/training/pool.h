@@ -4,26 +4,6 @@
 
 #include "kernels/lane/training/tuning.h"
 
-static __attribute__((noinline)) vec gathered(const scalar *from, int64_t stride, int64_t count) {
-    scalar lanes[LANE_COUNT] = {0};
-    for (int64_t i = 0; i < count; i++)
-        lanes[i] = from[i * stride];
-    return load(lanes);
-}
-
-/* `count` elements that are `stride` apart. Touches no memory beyond the last. */
-TN_INLINE vec load_spaced(const scalar *from, int64_t stride, int64_t count) {
-#define EVEN_LANE(i) (2 * (i))
-    if (stride == 1)
-        return load_some(from, count);
-    if (stride == 2) {
-        int64_t head = tn_lesser(2 * count - 1, WIDTH);
-        return SHUFFLE(load_some(from, head), load_some(from + head, 2 * count - 1 - head),
-                       EVEN_LANE);
-    }
-    return gathered(from, stride, count);
-}
-
 TN_INLINE bool is_padded(const tn_pooling *job) {
     return job->height != job->y.size || job->width != job->x.size;
 }

@@ -12,7 +12,6 @@
 
 static const tn_training_kernels training_kernels = {
     .cross_entropy = cross_entropy,
-    .cross_entropy_slope = cross_entropy_slope,
     .errors = errors,
     .error_slopes = error_slopes,
     .update = {[TN_UPDATE_SGD] = sgd, [TN_UPDATE_ADAM] = adam, [TN_UPDATE_RMSPROP] = rmsprop},

@@ -3,7 +3,7 @@
 #ifndef TN_KERNELS_LANE_TRAINING_TUNING_H
 #define TN_KERNELS_LANE_TRAINING_TUNING_H
 
-#include "kernels/lane/vector.h"
+#include "kernels/lane/across.h"
 #include "kernels/training.h"
 
 #if defined(TN_LANE_F32) && (defined(__FMA__) || defined(__aarch64__))
@@ -11,7 +11,7 @@
 #define INLINE_IF_TUNED TN_INLINE
 #else
 #define TUNED false
-#define INLINE_IF_TUNED static __attribute__((noinline))
+#define INLINE_IF_TUNED static TN_NOINLINE
 #endif
 
 #endif
