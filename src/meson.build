@@ -32,7 +32,7 @@ levels = {'baseline': [[], warm + ['u64', 'c128']]}
 if host_machine.cpu_family() == 'x86_64'
   avx2 = ['-mavx2', '-mfma', '-mf16c']
   avx512 = avx2 + ['-mavx512f', '-mavx512dq', '-mavx512bw', '-mavx512vl']
-  levels += {'avx2': [avx2, warm], 'avx512': [avx512, floats]}
+  levels += {'avx2': [avx2, warm], 'avx512': [avx512, floats + ['cast']]}
 endif
 
 kernel_objects = []
@@ -64,6 +64,7 @@ sources = files(
   'kernels/copy.c',
   'kernels/levels.c',
   'kernels/rank.c',
+  'kernels/stream.c',
   'core/copy.c',
   'core/draw.c',
   'core/gather.c',

@@ -139,6 +139,10 @@ bool tn_reshape_view(tn_array *view, const tn_array *array, const tn_shape *shap
 /* The broadcasting rule, as a view with zero strides; false if the shapes do not allow one. */
 bool tn_expand_view(tn_array *view, const tn_array *array, const tn_shape *shape);
 
+/* Gives a new, row-major array the order in memory that arrays of its shape agree on, if they do.
+ */
+void tn_follow_order(tn_array *array, const tn_array *const *models, int count);
+
 /* Whether writing one may change an element of the other before it is read. Arrays of one shape
  * that are the very same elements do not count. */
 bool tn_may_clash(const tn_array *a, const tn_array *b);

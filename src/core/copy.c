@@ -61,6 +61,7 @@ static void copy_part(void *argument, int part, int parts) {
 
 static void stream_part(void *argument, int part, int parts) {
     const copy_job *job = argument;
+    tn_stream stream = {0};
     tn_held_block held;
     tn_hold_nothing(&held);
     tn_cursor at;
@@ -71,23 +72,23 @@ static void stream_part(void *argument, int part, int parts) {
         if (!ready && !tn_holds_block(&held, at.blocks[1], at.rows, at.columns))
             tn_transfer(job->kernels, tn_dense_block(held.buffer.bytes, job->to, at.columns),
                         job->to, at.blocks[1], job->from, at.rows, at.columns);
-        job->kernels->lanes[TN_F32]->stream(at.blocks[0].data,
-                                            ready ? at.blocks[1].data : held.buffer.bytes,
-                                            at.rows * at.columns * tn_element_size(job->to));
+        tn_stream_write(job->kernels, &stream, at.blocks[0].data,
+                        ready ? at.blocks[1].data : held.buffer.bytes,
+                        (size_t)(at.rows * at.columns * tn_element_size(job->to)));
     }
-    tn_stream_fence();
+    tn_stream_finish(&stream);
 }
 
 void tn_core_copy(tn_runtime *rt, const tn_array *to, const tn_array *from) {
     int64_t count = tn_count(&to->shape);
-    int64_t bytes = count * tn_element_size(to->dtype);
-    int parts = tn_parts_for(rt, bytes, TN_STREAM_PER_PART);
+    int64_t size = tn_element_size(to->dtype);
     if (count == 0)
         return;
-    if (parts == 1 && (to->dtype == from->dtype || !tn_is_streamed(to, count)) && tn_is_dense(to) &&
-        tn_is_dense(from)) {
+    int parts =
+        tn_parts_for(rt, count * tn_larger(size, tn_element_size(from->dtype)), TN_STREAM_PER_PART);
+    if (parts == 1 && count * size < TN_STREAMED_BYTES && tn_is_dense(to) && tn_is_dense(from)) {
         if (to->dtype == from->dtype)
-            memcpy(to->data, from->data, (size_t)bytes);
+            memcpy(to->data, from->data, (size_t)(count * size));
         else
             tn_caster(rt->kernels, to->dtype, from->dtype)(to->data, from->data, count);
         return;
@@ -98,10 +99,9 @@ void tn_core_copy(tn_runtime *rt, const tn_array *to, const tn_array *from) {
     job.from = from->dtype;
     tn_walk_start(&job.walk, (const tn_array *[]){to, from}, 2);
     bool tiled = tn_walk_tile(&job.walk, 64, 64 * 64);
-    bool streams =
-        !tiled && tn_is_streamed(to, count) && !(to->dtype == from->dtype && tn_is_dense(from));
+    bool streams = !tiled && tn_is_streamed(&job.walk, to);
     if (streams)
-        tn_walk_limit(&job.walk, TN_BUFFER_BYTES / tn_element_size(to->dtype));
+        tn_walk_limit(&job.walk, TN_BUFFER_BYTES / size);
     else if (!tiled)
         tn_walk_spread(&job.walk, parts);
     tn_parallel(streams ? stream_part : copy_part, &job, parts);

@@ -2,7 +2,7 @@
 #ifndef TN_CORE_COPY_H
 #define TN_CORE_COPY_H
 
-#include "core/array.h"
+#include "core/walk.h"
 
 /* The size of the buffers through which elements are gathered and converted; several fit in the
  * level 1 cache. */
@@ -37,14 +37,20 @@ TN_INLINE bool tn_holds_block(tn_held_block *held, tn_block block, int64_t rows,
     return false;
 }
 
-/* A second thread pays for a pass over memory from about this many bytes each. All such passes go
- * by this one figure, so that an array is shared out by each of them or by none. */
-#define TN_STREAM_PER_PART TN_RESIDENT_BYTES
+/* A second thread pays for a pass over memory from about this many bytes each. Passes go by the
+ * same figure as products, so that an array is shared out by each of them or by none. */
+#define TN_STREAM_PER_PART (TN_RESIDENT_BYTES / 2)
 
 /* A result this large would only push everything else out of the caches. Building it a buffer at a
  * time and streaming that out also saves reading the old contents. */
-TN_INLINE bool tn_is_streamed(const tn_array *out, int64_t count) {
-    return count * tn_element_size(out->dtype) >= 40 << 20 && tn_is_dense(out);
+#define TN_STREAMED_BYTES (40 << 20)
+
+/* For a walk that starts with `out`, whose blocks must be dense once they fit a buffer. */
+TN_INLINE bool tn_is_streamed(const tn_walk *walk, const tn_array *out) {
+    int64_t size = tn_element_size(out->dtype);
+    int64_t row = tn_walk_columns(walk) * size;
+    return walk->count * size >= TN_STREAMED_BYTES && tn_walk_step(walk, 0) == size &&
+           (row >= TN_BUFFER_BYTES || walk->steps[walk->rank - 2][0] == row);
 }
 
 TN_INLINE tn_block tn_dense_block(void *data, tn_dtype dtype, int64_t columns) {

@@ -40,6 +40,34 @@ bool tn_expand_view(tn_array *view, const tn_array *array, const tn_shape *shape
     return true;
 }
 
+/* Whether all the arrays that tell the two axes apart take longer steps along the first. */
+static bool lies_outside(const tn_array *const *arrays, int count, int first, int second) {
+    bool outside = false;
+    for (int k = 0; k < count; k++) {
+        int64_t step = tn_magnitude(arrays[k]->strides[first]);
+        int64_t other = tn_magnitude(arrays[k]->strides[second]);
+        if (step != 0 && step <= other)
+            return false;
+        outside |= step != 0 && other != 0;
+    }
+    return outside;
+}
+
+void tn_follow_order(tn_array *array, const tn_array *const *models, int count) {
+    int order[TN_MAX_RANK];
+    int rank = 0;
+    for (int axis = 0; axis < array->shape.rank; axis++) {
+        if (array->shape.dims[axis] <= 1)
+            continue;
+        int place = rank++;
+        for (; place > 0 && lies_outside(models, count, axis, order[place - 1]); place--)
+            order[place] = order[place - 1];
+        order[place] = axis;
+    }
+    for (int64_t span = 1; rank-- > 0; span *= array->shape.dims[order[rank]])
+        array->strides[order[rank]] = span;
+}
+
 /* The bytes from the lowest element to the end of the highest, relative to `data`. */
 static tn_range extent(const tn_array *array) {
     tn_range range = {0, tn_element_size(array->dtype)};

@@ -70,7 +70,7 @@ static tn_status run_lines(tn_runtime *rt, line_job *job, const tn_array *out, c
     int64_t line_bytes = length * tn_element_size(job->reads);
     int64_t result_bytes = out->shape.dims[axis] * tn_element_size(job->writes);
     int parts =
-        tn_parts_for(rt, job->walk.count * line_bytes, TN_STREAM_PER_PART / (job->kernel ? 1 : 8));
+        tn_parts_for(rt, job->walk.count * line_bytes, TN_STREAM_PER_PART / (job->kernel ? 1 : 4));
     parts = (int)tn_lesser(parts, job->walk.count);
     job->kernels = rt->kernels;
     job->in = in;
@@ -79,7 +79,9 @@ static tn_status run_lines(tn_runtime *rt, line_job *job, const tn_array *out, c
     job->gathers = !tn_lane_reads(job->reads, in->dtype) || in->strides[axis] != 1;
     /* Lines that cross the memory order are gathered several cache lines' worth at a time. */
     tn_walk_limit(&job->walk,
-                  tn_larger(4 * TN_BUFFER_BYTES / line_bytes, in->strides[axis] != 1 ? 32 : 1));
+                  tn_larger(4 * TN_BUFFER_BYTES / line_bytes, in->strides[axis] != 1 ? 32
+                                                              : job->gathers         ? 1
+                                                                                     : 16));
     tn_walk_spread(&job->walk, parts);
     int64_t batch = job->walk.block_columns;
     bool stages = job->writes != out->dtype || out->strides[axis] != 1 ||

@@ -62,7 +62,7 @@ static const void *fetch(const map_job *job, const tn_cursor *at, int operand, t
 }
 
 static void run_stages(const map_job *job, const tn_cursor *at, const void **in,
-                       running_value *value) {
+                       running_value *value, tn_stream *stream) {
     int64_t count = at->rows * at->columns;
     tn_dtype out_dtype = job->dtypes[0];
     const tn_stage *stage = job->stages;
@@ -88,8 +88,8 @@ static void run_stages(const map_job *job, const tn_cursor *at, const void **in,
     if (stage->result != out_dtype || job->streams)
         convert(job->kernels, value, stage->result, count);
     if (job->streams) {
-        job->kernels->lanes[TN_F32]->stream(at->blocks[0].data, value->data,
-                                            count * tn_element_size(out_dtype));
+        tn_stream_write(job->kernels, stream, at->blocks[0].data, value->data,
+                        (size_t)(count * tn_element_size(out_dtype)));
         return;
     }
     tn_transfer(job->kernels, at->blocks[0], out_dtype,
@@ -126,6 +126,7 @@ static void map_part(void *argument, int part, int parts) {
     const map_job *job = argument;
     tn_held_block held[TN_MAX_OPERANDS];
     running_value value;
+    tn_stream stream = {0};
     for (int i = 0; i < TN_MAX_OPERANDS; i++)
         tn_hold_nothing(&held[i]);
     tn_cursor at;
@@ -138,10 +139,10 @@ static void map_part(void *argument, int part, int parts) {
         const void *in[TN_MAX_OPERANDS];
         for (int i = 0; i < job->stages->operands; i++)
             in[i] = fetch(job, &at, i + 1, &held[i], value.buffers);
-        run_stages(job, &at, in, &value);
+        run_stages(job, &at, in, &value, &stream);
     }
     if (job->streams)
-        tn_stream_fence();
+        tn_stream_finish(&stream);
 }
 
 static tn_status check_integers(tn_runtime *rt, const tn_stage *stage, const tn_array *second) {
@@ -187,7 +188,7 @@ static bool is_costly(const tn_stage *stage) {
 static int parts_for(const tn_runtime *rt, const tn_stage *stages, int count, int64_t bytes) {
     int64_t least = TN_STREAM_PER_PART / (count > 3 ? 2 : 1);
     for (int i = 0; i < count; i++)
-        least = is_costly(&stages[i]) ? TN_STREAM_PER_PART / 4 : least;
+        least = is_costly(&stages[i]) ? TN_STREAM_PER_PART / 2 : least;
     return tn_parts_for(rt, bytes, least);
 }
 
@@ -216,7 +217,7 @@ static void map_in_blocks(tn_runtime *rt, const tn_array *out, const tn_array *c
     int64_t capacity = TN_BUFFER_BYTES / widest;
     bool tiled = tn_walk_tile(&job.walk, tn_larger(TN_ALIGNMENT / widest, 8), capacity);
     job.streams =
-        !tiled && out->dtype == stages[count - 1].result && tn_is_streamed(out, job.walk.count);
+        !tiled && out->dtype == stages[count - 1].result && tn_is_streamed(&job.walk, out);
     bool gathers = false;
     for (int i = 0; i < stages->operands; i++) {
         job.streams &= operands[i]->data != out->data;
@@ -231,21 +232,34 @@ static void map_in_blocks(tn_runtime *rt, const tn_array *out, const tn_array *c
     tn_parallel(map_part, &job, parts);
 }
 
-tn_status tn_core_map(tn_runtime *rt, const tn_array *out, const tn_array *const *operands,
-                      const tn_stage *stages, int count) {
+TN_INLINE tn_status map(tn_runtime *rt, const tn_array *out, tn_array *fresh,
+                        const tn_array *const *operands, const tn_stage *stages, int count) {
     if (tn_is_exact(stages->common) && stages->operands == 2 &&
         check_integers(rt, stages, operands[1]))
         return rt->status;
     const void *in[TN_MAX_OPERANDS];
-    bool direct = writes_directly(stages, count, out) && tn_is_dense(out);
+    bool direct = writes_directly(stages, count, out) && (fresh || tn_is_dense(out));
     for (int i = 0; direct && i < stages->operands; i++) {
         direct = tn_lane_reads(stages->lane, operands[i]->dtype) && tn_is_dense(operands[i]);
         in[i] = operands[i]->data;
     }
     int64_t elements = tn_count(&out->shape);
-    if (direct && elements < TN_STREAM_PER_PART / 32)
+    if (direct && elements < TN_STREAM_PER_PART / 16) {
         stages->kernel(out->data, in, elements, stages->alpha, stages->beta);
-    else
-        map_in_blocks(rt, out, operands, stages, count);
+        return TN_OK;
+    }
+    if (fresh && !direct)
+        tn_follow_order(fresh, operands, stages->operands);
+    map_in_blocks(rt, out, operands, stages, count);
     return TN_OK;
+}
+
+tn_status tn_core_map(tn_runtime *rt, const tn_array *out, const tn_array *const *operands,
+                      const tn_stage *stages, int count) {
+    return map(rt, out, NULL, operands, stages, count);
+}
+
+tn_status tn_core_map_new(tn_runtime *rt, tn_array *out, const tn_array *const *operands,
+                          const tn_stage *stages, int count) {
+    return map(rt, out, out, operands, stages, count);
 }

@@ -37,4 +37,8 @@ tn_status tn_plan_stage(tn_runtime *rt, tn_stage *stage, const tn_step *step,
 tn_status tn_core_map(tn_runtime *rt, const tn_array *out, const tn_array *const *operands,
                       const tn_stage *stages, int count);
 
+/* tn_core_map into a new array, which takes on the order in memory that its operands share. */
+tn_status tn_core_map_new(tn_runtime *rt, tn_array *out, const tn_array *const *operands,
+                          const tn_stage *stages, int count);
+
 #endif

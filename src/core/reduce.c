@@ -202,6 +202,9 @@ tn_status tn_core_reduce(tn_runtime *rt, const tn_array *out, const tn_array *in
     }
     const tn_lane *lane = rt->kernels->lanes[reduction->dtype];
     tn_dtype as = reduction->dtype == TN_BOOL ? TN_BOOL : lane->dtype;
+    /* Sums wrap to the same bits with a sign or without, and the signed lane is the faster. */
+    if (as == TN_U64 && reduction->fold == TN_FOLD_SUM)
+        lane = rt->kernels->lanes[TN_I64];
     if (in->dtype == as && out->dtype == as &&
         fold_at_once(lane, reduction->fold, out->data, in, reduction->axes, length, lines)) {
         if (reduction->average)

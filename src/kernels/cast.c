@@ -5,6 +5,14 @@
 
 #ifdef __F16C__
 #include <immintrin.h>
+#ifdef __AVX512F__
+typedef __m256i_u halves;
+#define FLOATS(name) _mm512_##name
+#else
+typedef __m128i_u halves;
+#define FLOATS(name) _mm256_##name
+#endif
+#define HALVES ((int64_t)sizeof(halves) / 2)
 #endif
 
 TN_INLINE int64_t load_integer(tn_dtype from, const void *in, int64_t i) {
@@ -97,13 +105,12 @@ TN_INLINE void convert(tn_dtype to, tn_dtype from, void *restrict out, const voi
     bool fits_f32 = source == TN_F32 || tn_element_size(source) <= 2;
     int64_t i = 0;
 #ifdef __F16C__
-    for (; from == TN_F16 && to == TN_F32 && i + 8 <= count; i += 8)
-        _mm256_storeu_ps((float *)out + i, _mm256_cvtph_ps(_mm_loadu_si128(
-                                               (const void *)((const uint16_t *)in + i))));
-    for (; from == TN_F32 && to == TN_F16 && i + 8 <= count; i += 8)
-        _mm_storeu_si128(
-            (void *)((uint16_t *)out + i),
-            _mm256_cvtps_ph(_mm256_loadu_ps((const float *)in + i), _MM_FROUND_TO_NEAREST_INT));
+    for (; from == TN_F16 && to == TN_F32 && i + HALVES <= count; i += HALVES)
+        FLOATS(storeu_ps)
+        ((float *)out + i, FLOATS(cvtph_ps)(*(const halves *)((const uint16_t *)in + i)));
+    for (; from == TN_F32 && to == TN_F16 && i + HALVES <= count; i += HALVES)
+        *(halves *)((uint16_t *)out + i) =
+            FLOATS(cvtps_ph)(FLOATS(loadu_ps)((const float *)in + i), _MM_FROUND_TO_NEAREST_INT);
 #endif
     for (; i < count; i++) {
         if (tn_is_exact(from) && tn_is_exact(to)) {
@@ -142,7 +149,13 @@ TN_INLINE void convert(tn_dtype to, tn_dtype from, void *restrict out, const voi
     }
 EACH_PAIR(DEFINE)
 
-#ifdef __AVX2__
+#if defined(__AVX512F__)
+/* The half types, and what AVX2 has to convert one element at a time. */
+#define IS_HALF(dtype) ((dtype) == TN_F16 || (dtype) == TN_BF16)
+#define PAIRS(a, b) \
+    (((a) == TN_F32 && IS_HALF(b)) || (((a) == TN_F32 || (a) == TN_F64) && (b) == TN_I64))
+#define WANTED(from, to) (PAIRS(from, to) || PAIRS(to, from))
+#elif defined(__AVX2__)
 #define IS_HOT(dtype) ((dtype) == TN_F32 || (dtype) == TN_I32)
 #define WANTED(from, to)                                                \
     (IS_HOT(from) || IS_HOT(to) || (to) == TN_F64 || (to) == TN_BOOL || \

@@ -25,7 +25,7 @@ FUNCTION(FLOOR_DIVIDE, floor_divide, BINARY, DIVIDE, IS(each_pair(floor_quotient
 FUNCTION(REMAINDER, remainder, BINARY, DIVIDE, IS(each_pair(floor_remainder, a, b)),
          IS(floor_remainder(a, b)), NO,
          D2(NIL, g, A | B, tn_negative(tn_mul(g, tn_floor_divide(a, b)))))
-FUNCTION(POW, pow, BINARY, POWER, IS(MATHS2(pow, u10, a, b)), IS(power(a, b)), IS(power(a, b)),
+FUNCTION(POW, pow, BINARY, POWER, IS(power(a, b)), IS(power(a, b)), IS(power(a, b)),
          D2(A | B, base_slope(g, a, b), A | B | Y, exponent_slope(g, a, b, y)))
 FUNCTION(MAXIMUM, maximum, BINARY, SAME, IS(larger(a, b)), IS(larger(a, b)), NO,
          D2(A | B, FUSED(LARGER_SLOPE, g, a, b), A | B, FUSED(LARGER_SLOPE, g, b, a)))

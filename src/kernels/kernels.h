@@ -105,6 +105,14 @@ typedef void tn_tile_kernel(const tn_tile *tile);
 typedef void tn_rows_kernel(void *out, const void *in, int64_t pitch, int64_t rows,
                             int64_t columns);
 
+/* Writes that go around the caches, where the CPU can. That takes whole cache lines, so the start
+ * of one waits here for the next write to go on where this one stopped. Starts as all zero. */
+typedef struct {
+    _Alignas(TN_ALIGNMENT) char line[TN_ALIGNMENT];
+    char *end; /* of the bytes that wait */
+    size_t waiting;
+} tn_stream;
+
 /* Entries that mean nothing for a lane are NULL. */
 typedef struct {
     tn_dtype dtype;
@@ -130,8 +138,8 @@ typedef struct {
     int dot_rows; /* the most that there is a kernel for */
     /* Copies any elements of the lane's size. False, with nothing done, if vectors do not help. */
     bool (*move)(const tn_block *to, const tn_block *from, int64_t rows, int64_t columns);
-    /* memcpy that goes around the caches, where the CPU can. tn_stream_fence must follow. */
-    void (*stream)(void *to, const void *from, int64_t bytes);
+    /* Copies whole cache lines to an aligned place, around the caches. */
+    void (*stream)(void *to, const void *from, size_t bytes);
     /* Sorts a line, with NaN as the largest value. `room` is aligned and a vector longer. */
     void (*sort)(void *out, const void *in, int64_t count, bool descending, void *room);
     tn_rows_kernel *softmax, *log_softmax; /* dense rows */
@@ -152,6 +160,7 @@ typedef struct tn_kernels {
     bool tuned; /* its tile has been measured against OpenBLAS and holds its own */
     const tn_lane *lanes[TN_DTYPE_COUNT]; /* the lane in which each dtype computes */
     tn_casts *casts;
+    const struct tn_kernels *below; /* has the casts that this level lacks */
 } tn_kernels;
 
 /* NULL for a level that this build or this CPU lacks. */
@@ -159,12 +168,11 @@ const tn_kernels *tn_kernels_at(tn_level level);
 
 tn_cast_kernel *tn_caster(const tn_kernels *kernels, tn_dtype to, tn_dtype from);
 
-/* Orders this thread's streamed stores before its later ones. */
-TN_INLINE void tn_stream_fence(void) {
-#ifdef __x86_64__
-    __builtin_ia32_sfence();
-#endif
-}
+void tn_stream_write(const tn_kernels *kernels, tn_stream *stream, char *to, const char *from,
+                     size_t bytes);
+
+/* Writes what waits, and orders this thread's streamed stores before its later ones. */
+void tn_stream_finish(tn_stream *stream);
 
 /* Copies elements of `size` bytes between blocks that do not overlap. */
 void tn_copy_block(const tn_kernels *kernels, int64_t size, tn_block to, tn_block from,

@@ -3,10 +3,11 @@
 
 extern const tn_lane tn_lane_u64_baseline, tn_lane_c128_baseline;
 
-/* The lanes and casts that the compiler vectorises come from the level `plain`. */
+/* The lanes that the compiler vectorises come from the level `plain`. */
 /* clang-format off */
-#define LEVEL(level, plain, tuned) \
+#define LEVEL(level, plain, tuned, below) \
     extern const tn_lane tn_lane_f32_##level, tn_lane_f64_##level; \
+    extern tn_casts tn_casts_##level; \
     static const tn_kernels level = {#level, tuned, { \
         [TN_BOOL] = &tn_lane_u8_##plain, [TN_U8] = &tn_lane_u8_##plain, \
         [TN_I8] = &tn_lane_i32_##plain, [TN_I16] = &tn_lane_i32_##plain, \
@@ -18,18 +19,16 @@ extern const tn_lane tn_lane_u64_baseline, tn_lane_c128_baseline;
         [TN_F64] = &tn_lane_f64_##level, \
         [TN_C64] = &tn_lane_c64_##plain, \
         [TN_C128] = &tn_lane_c128_baseline, \
-    }, &tn_casts_##plain}
+    }, &tn_casts_##level, below}
 /* clang-format on */
 
 extern const tn_lane tn_lane_u8_baseline, tn_lane_i32_baseline, tn_lane_i64_baseline,
     tn_lane_c64_baseline;
-extern tn_casts tn_casts_baseline;
-LEVEL(baseline, baseline, false);
+LEVEL(baseline, baseline, false, NULL);
 #ifdef __x86_64__
 extern const tn_lane tn_lane_u8_avx2, tn_lane_i32_avx2, tn_lane_i64_avx2, tn_lane_c64_avx2;
-extern tn_casts tn_casts_avx2;
-LEVEL(avx2, avx2, true);
-LEVEL(avx512, avx2, true);
+LEVEL(avx2, avx2, true, &baseline);
+LEVEL(avx512, avx2, true, &avx2);
 static const tn_kernels *const levels[] = {&baseline, &avx2, &avx512};
 #else
 static const tn_kernels *const levels[] = {&baseline};
@@ -40,6 +39,7 @@ const tn_kernels *tn_kernels_at(tn_level level) {
 }
 
 tn_cast_kernel *tn_caster(const tn_kernels *kernels, tn_dtype to, tn_dtype from) {
-    tn_cast_kernel *hot = (*kernels->casts)[from][to];
-    return hot ? hot : tn_casts_baseline[from][to];
+    while (!(*kernels->casts)[from][to])
+        kernels = kernels->below;
+    return (*kernels->casts)[from][to];
 }

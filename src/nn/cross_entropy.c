@@ -43,7 +43,7 @@ static tn_status run_rows(const tn_call *call, const tn_array *losses, double sc
                     scale};
     tn_parallel(rows_part, &job,
                 tn_parts_for(rt, logits->shape.dims[0] * (logits->shape.dims[1] + 64),
-                             TN_STREAM_PER_PART / 16));
+                             TN_STREAM_PER_PART / 8));
     tn_core_free(rt, &labels);
     return TN_OK;
 }

@@ -39,12 +39,8 @@ static tn_status check_chain(const tn_call *call, tn_array *output) {
 
 static tn_status run_chain(const tn_call *call, const tn_array *output) {
     const chain *plan = call->attributes;
-    const tn_array *operands[TN_MAX_OPERANDS];
-    for (size_t i = 0; i < call->count; i++)
-        operands[i] = tn_safe_source(call->cx, output, call->inputs[i]);
-    return call->cx->rt.status
-               ? call->cx->rt.status
-               : tn_core_map(&call->cx->rt, output, operands, plan->stages, plan->count);
+    (void)output;
+    return tn_run_stages(call, plan->stages, plan->count);
 }
 
 /* Never recorded, so it needs no derivative. */
@@ -76,6 +72,16 @@ tn_tensor tn_chain(tn_tensor t, const tn_step *steps, size_t count) {
     return map(__func__, &t, 1, steps, count);
 }
 
+static void overwrite(tn_context *cx, tn_tensor destination, const tn_tensor *operands,
+                      const chain *plan) {
+    const tn_array *sources[TN_MAX_OPERANDS];
+    for (int i = 0; i < plan->stages->operands; i++)
+        sources[i] = tn_safe_source(cx, tn_array_of(destination), operands[i]);
+    if (cx->rt.status == TN_OK &&
+        tn_core_map(&cx->rt, tn_array_of(destination), sources, plan->stages, plan->count) == TN_OK)
+        tn_node_of(destination)->storage->version++;
+}
+
 static tn_status map_into(const char *name, tn_tensor destination, const tn_tensor *operands,
                           size_t operand_count, const tn_step *steps, size_t count) {
     tn_frame frame;
@@ -86,10 +92,8 @@ static tn_status map_into(const char *name, tn_tensor destination, const tn_tens
         tn_accept(cx, operands, operand_count) &&
         plan_chain(cx, &plan, operands, operand_count, steps, count) &&
         !tn_check_same_shape(&cx->rt, tn_dims_of(destination), tn_dims_of(operands[0])) &&
-        tn_check_write(cx, destination, operands, operand_count) &&
-        run_chain(&(tn_call){cx, &chain_op, operands, operand_count, &plan, destination},
-                  tn_array_of(destination)) == TN_OK)
-        tn_node_of(destination)->storage->version++;
+        tn_check_write(cx, destination, operands, operand_count))
+        overwrite(cx, destination, operands, &plan);
     return tn_leave_status(&frame);
 }
 

@@ -35,6 +35,15 @@ extern const tn_op tn_function_ops[TN_FN_TOTAL];
 tn_status tn_plan_function(tn_context *cx, tn_stage *stage, const tn_step *step,
                            const tn_tensor *operands);
 
+/* The `run` of an op that maps its inputs through the stages. */
+TN_INLINE tn_status tn_run_stages(const tn_call *call, const tn_stage *stages, int count) {
+    const tn_array *operands[TN_MAX_OPERANDS];
+    for (size_t i = 0; i < call->count; i++)
+        operands[i] = tn_array_of(call->inputs[i]);
+    return tn_core_map_new(&call->cx->rt, &tn_node_of(call->output)->array, operands, stages,
+                           count);
+}
+
 /* Any row of the function table, on as many operands as it takes. */
 tn_tensor tn_pointwise(tn_context *cx, const tn_step *step, const tn_tensor *operands);
 

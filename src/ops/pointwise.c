@@ -38,10 +38,8 @@ static tn_status check(const tn_call *call, tn_array *output) {
 }
 
 static tn_status run(const tn_call *call, const tn_array *output) {
-    const tn_array *operands[TN_MAX_OPERANDS];
-    for (size_t i = 0; i < call->count; i++)
-        operands[i] = tn_array_of(call->inputs[i]);
-    return tn_core_map(&call->cx->rt, output, operands, call->attributes, 1);
+    (void)output;
+    return tn_run_stages(call, call->attributes, 1);
 }
 
 static tn_status derive_as_written(const tn_call *call, tn_tensor gradient, const bool *needed,
@@ -144,8 +142,10 @@ tn_tensor tn_pointwise_spending(tn_context *cx, const tn_step *step, const tn_te
     if (gradient != cx->spent || cx->recording || cx->rt.status || !tn_is_exclusive(gradient) ||
         tn_plan_function(cx, &stage, step, operands) || stage.result != gradient->array.dtype)
         return tn_pointwise(cx, step, operands);
-    run(&(tn_call){.cx = cx, .inputs = operands, .count = stage.operands, .attributes = &stage},
-        &gradient->array);
+    const tn_array *arrays[TN_MAX_OPERANDS];
+    for (int i = 0; i < stage.operands; i++)
+        arrays[i] = tn_array_of(operands[i]);
+    tn_core_map(&cx->rt, &gradient->array, arrays, &stage, 1);
     cx->result_bytes += gradient->storage->bytes;
     return operands[0];
 }

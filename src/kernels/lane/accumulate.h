@@ -10,16 +10,26 @@ typedef double _Complex running_total;
 typedef scalar running_total;
 #endif
 
-static void cumsum(void *out, const void *in, int64_t pitch, int64_t rows, int64_t columns) {
-    for (int64_t row = 0; row < rows; row++) {
-        const scalar *line = (const scalar *)((const char *)in + row * pitch);
-        scalar *totals = (scalar *)out + row * columns;
-        running_total total = 0;
-        for (int64_t i = 0; i < columns; i++) {
-            total = (running_total)(total + line[i]);
-            totals[i] = (scalar)total;
+/* Each addition waits for the one before, so several rows go side by side. */
+TN_INLINE void cumsum_rows(int rows, scalar *out, const char *in, int64_t pitch, int64_t columns) {
+    running_total totals[4] = {0};
+    for (int64_t i = 0; i < columns; i++) {
+        UNROLL
+        for (int row = 0; row < rows; row++) {
+            totals[row] = (running_total)(totals[row] + ((const scalar *)(in + row * pitch))[i]);
+            out[row * columns + i] = (scalar)totals[row];
         }
     }
+}
+
+static void cumsum(void *out, const void *in, int64_t pitch, int64_t rows, int64_t columns) {
+    int64_t row = 0;
+    for (; WIDTH > 1 && row + 4 <= rows; row += 4)
+        cumsum_rows(4, (scalar *)out + row * columns, (const char *)in + row * pitch, pitch,
+                    columns);
+    for (; row < rows; row++)
+        cumsum_rows(1, (scalar *)out + row * columns, (const char *)in + row * pitch, pitch,
+                    columns);
 }
 
 static bool add_at(const tn_index_run *given) {

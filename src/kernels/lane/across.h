@@ -65,8 +65,11 @@ static TN_NOINLINE vec gathered(const scalar *from, int64_t stride, int64_t coun
 /* `count` elements that are `stride` apart. Touches no memory beyond the last. */
 TN_INLINE vec load_spaced(const scalar *from, int64_t stride, int64_t count) {
 #define EVEN_LANE(i) (2 * (i))
+#define EVEN_OVERLAPPING(i) (2 * (i) + (2 * (i) >= LANE_COUNT))
     if (stride == 1)
         return load_some(from, count);
+    if (stride == 2 && __builtin_constant_p(count) && count == WIDTH)
+        return SHUFFLE(load(from), load(from + WIDTH - 1), EVEN_OVERLAPPING);
     if (stride == 2) {
         int64_t head = tn_lesser(2 * count - 1, WIDTH);
         return SHUFFLE(load_some(from, head), load_some(from + head, 2 * count - 1 - head),

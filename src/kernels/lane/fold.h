@@ -36,20 +36,22 @@ TN_INLINE scalar fold_short(combiner *combine, scalar neutral, const scalar *in,
     return collapse(combine, total);
 }
 #elif defined(COMPLEX_LANE)
-#define SHORT_LINE (8 * 32)
+#define SHORT_LINE (16 * 32)
 
-/* Sums take eight numbers at a time, as sixteen independent reals. */
+/* Sums take sixteen numbers at a time, as independent reals. */
 TN_INLINE scalar fold_short(combiner *combine, scalar neutral, const scalar *in, int64_t count) {
     scalar total = combine == plus ? neutral : in[--count];
-    if (combine == plus && count >= 8) {
-        parameter parts[16] = {0};
-        for (; count >= 8; in += 8, count -= 8) {
+    if (combine == plus && count >= 16) {
+        typedef parameter reals
+            __attribute__((vector_size(8 * sizeof(parameter)), aligned(1), may_alias));
+        reals parts[4] = {{0}};
+        for (; count >= 16; in += 16, count -= 16) {
             UNROLL
-            for (int j = 0; j < 16; j++)
-                parts[j] += ((const parameter *)in)[j];
+            for (int j = 0; j < 4; j++)
+                parts[j] += ((const reals *)in)[j];
         }
-        for (int j = 0; j < 8; j += 2)
-            total += pair(parts[j] + parts[j + 8], parts[j + 1] + parts[j + 9]);
+        reals all = (parts[0] + parts[1]) + (parts[2] + parts[3]);
+        total += pair((all[0] + all[2]) + (all[4] + all[6]), (all[1] + all[3]) + (all[5] + all[7]));
     }
     for (int64_t i = 0; i < count; i++)
         total = combine(total, in[i]);
@@ -154,14 +156,26 @@ static bool all_finite(const void *in, int64_t count) {
 #ifndef COMPLEX_LANE
 /* Where an extreme of the line first stands. If the line has a NaN, its extremes are NaN. */
 TN_INLINE int64_t find(const scalar *in, int64_t count, scalar extreme) {
-    int64_t i = 0;
+    int64_t start = 0;
 #ifdef VECTOR_BYTES
-    while (i + WIDTH < count && !any((load(in + i) == extreme) | is_nan(load(in + i))))
-        i += WIDTH;
+    /* A branch per vector would be mispredicted in every line, so each stretch is searched whole.
+     */
+    for (const int64_t stretch = 32 * WIDTH; !isnan(extreme) && start < count; start += stretch) {
+        vec first = splat(INFINITY);
+        vec places = lane_numbers();
+        EACH_VECTOR(tn_lesser(stretch, count - start),
+                    first =
+                        pick(load_some(in + start + i, n) == extreme, below(first, places), first);
+                    places += (scalar)WIDTH);
+        scalar place = collapse(below, first);
+        if (place < INFINITY)
+            return start + (int64_t)place;
+    }
+    start = 0;
 #endif
-    while (i + 1 < count && in[i] != extreme && !isnan((double)in[i]))
-        i++;
-    return i;
+    while (start + 1 < count && in[start] != extreme && !isnan((double)in[start]))
+        start++;
+    return start;
 }
 
 static void argmax(void *out, const void *in, int64_t pitch, int64_t rows, int64_t columns) {

@@ -63,6 +63,8 @@ TN_INLINE vec checked(scalar function(scalar), vec a, vec result) {
 #include "kernels/lane/maths_avx2.h"
 #endif
 
+#include "kernels/lane/power_f32.h"
+
 TN_INLINE vec logarithm(vec a) {
     vec exponent;
     vec rest = reduced_logarithm(a, &exponent);
@@ -77,6 +79,10 @@ TN_INLINE vec binary_logarithm(vec a) {
 #else
 TN_INLINE vec exponential(vec a) {
     return CHECKED(exp, u10, a);
+}
+
+TN_INLINE vec power(vec a, vec b) {
+    return MATHS2(pow, u10, a, b);
 }
 
 TN_INLINE vec logarithm(vec a) {

@@ -78,22 +78,13 @@ static void move_transposed(char *to, int64_t to_pitch, const char *from, int64_
     }
 }
 
-static void stream(void *to, const void *from, int64_t bytes) {
-    char *out = to;
-    const char *in = from;
+static void stream(void *to, const void *from, size_t bytes) {
 #ifdef INTRINSIC
-    int64_t head = tn_lesser(bytes, (int64_t)(-(uintptr_t)out % TN_ALIGNMENT));
-    int64_t body = (bytes - head) & -TN_ALIGNMENT;
-    if (head)
-        memcpy(out, in, (size_t)head);
-    for (int64_t i = head; i < head + body; i += VECTOR_BYTES)
-        INTRINSIC(stream)((scalar *)(out + i), load((const scalar *)(in + i)));
-    out += head + body;
-    in += head + body;
-    bytes -= head + body;
+    for (size_t i = 0; i < bytes / SCALAR_BYTES; i += WIDTH)
+        INTRINSIC(stream)((scalar *)to + i, load((const scalar *)from + i));
+#else
+    memcpy(to, from, bytes);
 #endif
-    if (bytes)
-        memcpy(out, in, (size_t)bytes);
 }
 
 TN_INLINE void move_rows(const tn_block *to, const tn_block *from, int64_t stride, int64_t rows,
@@ -107,9 +98,13 @@ TN_INLINE void move_rows(const tn_block *to, const tn_block *from, int64_t strid
         const scalar *in = (const scalar *)(source + row * from_pitch);
         scalar first;
         memcpy(&first, in, sizeof first);
-        EACH_VECTOR(columns,
-                    store_some(out + i,
-                               stride ? load_spaced(in + i * stride, stride, n) : splat(first), n));
+#define MOVED(i, n) (stride ? load_spaced(in + (i)*stride, stride, n) : splat(first))
+        /* Stores that straddle cache lines take twice as long, so a long row gets in step. */
+        int64_t head =
+            columns < 4 * WIDTH ? 0 : (int64_t)(-(uintptr_t)out % VECTOR_BYTES) / SCALAR_BYTES;
+        if (head > 0)
+            store(out, MOVED(0, WIDTH));
+        EACH_VECTOR(columns - head, store_some(out + head + i, MOVED(head + i, n), n));
     }
 }
 

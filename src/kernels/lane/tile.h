@@ -78,15 +78,20 @@ TN_INLINE void tile_repeat(int rows, int vectors, int64_t last, const tn_tile *t
     for (int64_t repeat = 0; repeat < tile->repeats; repeat++) {
         tile_sums sums;
         EACH_SUM(sums[i][j] = splat(0))
-        tile_multiply(rows, vectors, last, sums, tile, tile->a.data + repeat * tile->a_jump,
-                      tile->b.data + repeat * tile->b_jump);
+        const char *a = tile->a.data + repeat * tile->a_jump;
+        const char *b = tile->b.data + repeat * tile->b_jump;
+        /* Masked loads from beyond the caches are slow, and the widest tiles take the large b. */
+        if (vectors == TILE_VECTORS && last == WIDTH)
+            tile_multiply(rows, vectors, WIDTH, sums, tile, a, b);
+        else
+            tile_multiply(rows, vectors, last, sums, tile, a, b);
         tile_finish(rows, vectors, last, sums, tile, repeat);
     }
 }
 
 TN_INLINE void tile_run(int rows, int vectors, const tn_tile *tile) {
     int64_t last = tile->columns - (vectors - 1) * WIDTH;
-    /* Masks are free with AVX-512, so one version serves there. */
+    /* Masks cost little with AVX-512, so one version serves there. */
     if (VECTOR_BYTES < 64 && last == WIDTH)
         tile_repeat(rows, vectors, WIDTH, tile);
     else

@@ -88,8 +88,13 @@ TN_INLINE vec splat(scalar value) {
     return (vec){EACH_LANE(SAME_VALUE)};
 }
 
-TN_INLINE mask first_lanes(int64_t count) {
 #define LANE_NUMBER(i) (i)
+
+TN_INLINE vec lane_numbers(void) {
+    return (vec){EACH_LANE(LANE_NUMBER)};
+}
+
+TN_INLINE mask first_lanes(int64_t count) {
     return (mask){EACH_LANE(LANE_NUMBER)} < (word)count;
 }
 

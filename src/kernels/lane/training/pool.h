@@ -34,9 +34,8 @@ typedef struct {
 /* Ties go to the first element and NaN wins, as in PyTorch. */
 TN_INLINE void largest_of_windows(const tn_pooling *job, window shape, const scalar *corner,
                                   int64_t row, int64_t column, int64_t place, int64_t count) {
-#define LANE_INDEX(i) (i)
     int64_t top = row * job->y.stride - job->y.padding;
-    mask left = ((mask){EACH_LANE(LANE_INDEX)} & first_lanes(count)) * (word)shape.stride +
+    mask left = ((mask){EACH_LANE(LANE_NUMBER)} & first_lanes(count)) * (word)shape.stride +
                 (word)(column * shape.stride - job->x.padding);
     mask winner = (left & (left > 0)) + (word)(tn_larger(top, 0) * job->x.size);
     vec best = splat(-INFINITY);
