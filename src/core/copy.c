@@ -22,17 +22,8 @@ static void convert_piece(const tn_kernels *kernels, tn_block to, tn_dtype to_dt
                       tn_dense_block(converted.bytes, to_dtype, columns), rows, columns);
 }
 
-void tn_transfer(const tn_kernels *kernels, tn_block to, tn_dtype to_dtype, tn_block from,
-                 tn_dtype from_dtype, int64_t rows, int64_t columns) {
-    if (to_dtype == from_dtype) {
-        tn_copy_block(kernels, tn_element_size(to_dtype), to, from, rows, columns);
-        return;
-    }
-    if (tn_block_is_dense(to, to_dtype, rows, columns) &&
-        tn_block_is_dense(from, from_dtype, rows, columns)) {
-        tn_caster(kernels, to_dtype, from_dtype)(to.data, from.data, rows * columns);
-        return;
-    }
+void tn_convert_in_pieces(const tn_kernels *kernels, tn_block to, tn_dtype to_dtype, tn_block from,
+                          tn_dtype from_dtype, int64_t rows, int64_t columns) {
     int64_t capacity =
         TN_BUFFER_BYTES / tn_larger(tn_element_size(to_dtype), tn_element_size(from_dtype));
     int64_t width = tn_lesser(columns, capacity);

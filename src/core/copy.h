@@ -67,9 +67,20 @@ TN_INLINE bool tn_lane_reads(tn_dtype lane, tn_dtype dtype) {
     return dtype == lane || (dtype == TN_BOOL && lane == TN_U8);
 }
 
+void tn_convert_in_pieces(const tn_kernels *kernels, tn_block to, tn_dtype to_dtype, tn_block from,
+                          tn_dtype from_dtype, int64_t rows, int64_t columns);
+
 /* Copies a block of any size, casting its elements. */
-void tn_transfer(const tn_kernels *kernels, tn_block to, tn_dtype to_dtype, tn_block from,
-                 tn_dtype from_dtype, int64_t rows, int64_t columns);
+TN_INLINE void tn_transfer(const tn_kernels *kernels, tn_block to, tn_dtype to_dtype, tn_block from,
+                           tn_dtype from_dtype, int64_t rows, int64_t columns) {
+    if (to_dtype == from_dtype)
+        tn_copy_block(kernels, tn_element_size(to_dtype), to, from, rows, columns);
+    else if (tn_block_is_dense(to, to_dtype, rows, columns) &&
+             tn_block_is_dense(from, from_dtype, rows, columns))
+        tn_caster(kernels, to_dtype, from_dtype)(to.data, from.data, rows * columns);
+    else
+        tn_convert_in_pieces(kernels, to, to_dtype, from, from_dtype, rows, columns);
+}
 
 /* Copies between arrays of one shape, casting the elements. Zero strides become fills. */
 void tn_core_copy(tn_runtime *rt, const tn_array *to, const tn_array *from);

@@ -28,8 +28,8 @@ static char *spare_buffer(running_value *value) {
     return value->buffers[value->data == value->buffers[0].bytes].bytes;
 }
 
-static void convert(const tn_kernels *kernels, running_value *value, tn_dtype dtype,
-                    int64_t count) {
+TN_INLINE void convert(const tn_kernels *kernels, running_value *value, tn_dtype dtype,
+                       int64_t count) {
     if (value->dtype == dtype)
         return;
     char *target = spare_buffer(value);
@@ -40,7 +40,7 @@ static void convert(const tn_kernels *kernels, running_value *value, tn_dtype dt
 
 static const void *fetch(const map_job *job, const tn_cursor *at, int operand, tn_held_block *held,
                          tn_buffer *spare) {
-    tn_block block = at->blocks[operand];
+    tn_block block = tn_block_at(at->blocks[operand], 0, 0);
     tn_dtype dtype = job->dtypes[operand];
     tn_dtype common = job->stages->common;
     tn_dtype lane = job->stages->lane;

@@ -98,13 +98,13 @@ bool tn_walk_tile(tn_walk *walk, int64_t rows, int64_t capacity) {
     return false;
 }
 
-static int64_t pace(const tn_walk *walk, int axis) {
+TN_INLINE int64_t pace(const tn_walk *walk, int axis) {
     return axis == walk->rank - 1   ? walk->block_columns
            : axis == walk->rank - 2 ? walk->block_rows
                                     : 1;
 }
 
-static void move(tn_cursor *cursor, int axis, int64_t distance) {
+TN_INLINE void move(tn_cursor *cursor, int axis, int64_t distance) {
     cursor->index[axis] += distance;
     for (int k = 0; k < cursor->walk->operands; k++)
         cursor->blocks[k].data += distance * cursor->walk->steps[axis][k];

@@ -68,6 +68,11 @@ TN_INLINE bool tn_is_exclusive(const tn_node *node) {
            tn_is_dense(&node->array);
 }
 
+/* Whether the running derivative may overwrite its gradient, as a dense array. */
+TN_INLINE bool tn_is_spent(const tn_context *cx, tn_tensor gradient) {
+    return gradient.node == cx->spent && !cx->recording && tn_is_exclusive(gradient.node);
+}
+
 /* Retires the temporaries made after `mark`, all but one. */
 void tn_release_since(tn_context *cx, uint64_t mark, const tn_node *survivor);
 

@@ -107,7 +107,7 @@ TN_INLINE void convert(tn_dtype to, tn_dtype from, void *restrict out, const voi
 #ifdef __F16C__
     for (; from == TN_F16 && to == TN_F32 && i + HALVES <= count; i += HALVES)
         FLOATS(storeu_ps)
-        ((float *)out + i, FLOATS(cvtph_ps)(*(const halves *)((const uint16_t *)in + i)));
+    ((float *)out + i, FLOATS(cvtph_ps)(*(const halves *)((const uint16_t *)in + i)));
     for (; from == TN_F32 && to == TN_F16 && i + HALVES <= count; i += HALVES)
         *(halves *)((uint16_t *)out + i) =
             FLOATS(cvtps_ph)(FLOATS(loadu_ps)((const float *)in + i), _MM_FROUND_TO_NEAREST_INT);

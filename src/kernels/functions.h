@@ -161,6 +161,11 @@ FUNCTION(BITWISE_RIGHT_SHIFT, bitwise_right_shift, BINARY, SIGNED, NO, IS(shift_
 
 FUNCTION(DIVIDE_BY, divide_by, PRIVATE_UNARY, INEXACT, IS(a / alpha), NO, IS(a / alpha),
          D1(NIL, FUSED(DIVIDE_BY, g)))
+/* A weight a times a value b, in which a weight of 0 cancels an infinite value. */
+FUNCTION(WEIGH, weigh, PRIVATE_BINARY, SAME,
+         IS(a * pick((a == 0) & (magnitude(b) == INFINITY), splat(0), b)), NO, NO,
+         D2(A | B, tn_mul(g, tn_where(tn_logical_and(is_zero(a), tn_isinf(b)), like(b, 0), b)),
+            A, tn_mul(g, a)))
 
 /* A gradient a, times a slope that depends on b and c. */
 FUNCTION(STEP_SLOPE, relu_slope, PRIVATE_BINARY, SAME, IS(pick(b <= 0, splat(0), a)), NO, NO,

@@ -11,6 +11,7 @@
 /* Rows of functions.h that only the library calls, mostly fused derivatives. */
 enum {
     TN_FN_DIVIDE_BY = TN_FN_COUNT,
+    TN_FN_WEIGH,
     TN_FN_STEP_SLOPE,
     TN_FN_LEAKY_SLOPE,
     TN_FN_CLIP_SLOPE,
@@ -143,6 +144,10 @@ typedef struct {
     /* Sorts a line, with NaN as the largest value. `room` is aligned and a vector longer. */
     void (*sort)(void *out, const void *in, int64_t count, bool descending, void *room);
     tn_rows_kernel *softmax, *log_softmax; /* dense rows */
+    /* result * (gradient - sum(result * gradient)) for each dense row. `out` may be the gradient.
+     */
+    void (*softmax_slope)(void *out, const void *result, const void *gradient, tn_range rows,
+                          int64_t columns);
     bool (*all_finite)(const void *in, int64_t count);
     /* TN_DRAW_BATCH values in [0, 1) or standard normal, from one Philox block per 16 bytes. */
     void (*uniform)(void *out, uint64_t seed, uint64_t counter);

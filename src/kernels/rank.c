@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* Up to this many results, keeping a sorted list beats passes over every key. */
-enum { SHORT_LIST = 16, DIGITS = 256 };
+enum { SHORT_LIST = 16, DIGITS = 256, CHUNK = 32 };
 
 /* The list grows at the front of `keys`, where it can only overwrite keys already seen. */
 static void rank_by_insertion(int64_t *positions, uint64_t *keys, int64_t count, int64_t wanted) {
@@ -81,8 +81,9 @@ static void rank_by_network(const tn_kernels *kernels, int64_t *positions, uint6
 DEFINE_KEYS(narrow_keys, uint32_t, 0x7F800000U)
 DEFINE_KEYS(wide_keys, uint64_t, UINT64_C(0x7FF) << 52)
 
-void tn_rank_line(const tn_kernels *kernels, int64_t *positions, int64_t wanted, const void *line,
-                  tn_dtype dtype, int64_t count, bool descending, uint64_t *room) {
+static void rank_whole(const tn_kernels *kernels, int64_t *positions, int64_t wanted,
+                       const void *line, tn_dtype dtype, int64_t count, bool descending,
+                       uint64_t *room) {
     bool narrow = tn_element_size(dtype) == 4;
     (narrow ? narrow_keys : wide_keys)(room, line, tn_is_float(dtype), dtype != TN_U64, count,
                                        descending);
@@ -92,4 +93,46 @@ void tn_rank_line(const tn_kernels *kernels, int64_t *positions, int64_t wanted,
         rank_by_insertion(positions, room, count, wanted);
     else
         rank_by_digits(positions, room, count, wanted);
+}
+
+/* The first few of a long line lie in the chunks whose own extremes come first, or after the last
+ * whole chunk. False if a NaN has hidden a chunk's least value. */
+static bool rank_by_chunks(const tn_kernels *kernels, int64_t *positions, int64_t wanted,
+                           const char *line, tn_dtype dtype, int64_t count, bool descending,
+                           uint64_t *room) {
+    const tn_lane *lane = kernels->lanes[dtype];
+    int64_t size = tn_element_size(dtype);
+    int64_t chunks = count / CHUNK;
+    char *values = (char *)(room + 3 * count);
+    lane->fold_each_row[descending ? TN_FOLD_MAX : TN_FOLD_MIN](values, line, CHUNK * size, chunks,
+                                                                CHUNK);
+    if (!descending && tn_is_float(dtype) && !lane->all_finite(values, chunks))
+        return false;
+    int64_t best[SHORT_LIST];
+    int64_t chosen[SHORT_LIST + 1];
+    rank_whole(kernels, best, wanted, values, dtype, chunks, descending, room);
+    /* In the order of the line, for the sake of ties. */
+    for (int64_t i = 0; i < wanted; i++) {
+        int64_t place = 0;
+        for (int64_t j = 0; j < wanted; j++)
+            place += best[j] < best[i];
+        chosen[place] = best[i];
+        memcpy(values + place * CHUNK * size, line + best[i] * CHUNK * size,
+               (size_t)(CHUNK * size));
+    }
+    chosen[wanted] = chunks;
+    memcpy(values + wanted * CHUNK * size, line + chunks * CHUNK * size,
+           (size_t)(count % CHUNK * size));
+    rank_whole(kernels, positions, wanted, values, dtype, wanted * CHUNK + count % CHUNK,
+               descending, room);
+    for (int64_t i = 0; i < wanted; i++)
+        positions[i] = chosen[positions[i] / CHUNK] * CHUNK + positions[i] % CHUNK;
+    return true;
+}
+
+void tn_rank_line(const tn_kernels *kernels, int64_t *positions, int64_t wanted, const void *line,
+                  tn_dtype dtype, int64_t count, bool descending, uint64_t *room) {
+    if (wanted > SHORT_LIST || count < 3 * (wanted + 1) * CHUNK ||
+        !rank_by_chunks(kernels, positions, wanted, line, dtype, count, descending, room))
+        rank_whole(kernels, positions, wanted, line, dtype, count, descending, room);
 }

@@ -146,8 +146,6 @@ typedef struct tn_training_kernels {
      * Unless `queries` is 0, query i sees the keys up to i only. */
     void (*attention_weights)(void *out, const void *scores, tn_range rows, int64_t keys,
                               int64_t queries);
-    void (*attention_slope)(void *out, const void *weights, const void *gradient, tn_range rows,
-                            int64_t keys);
 } tn_training_kernels;
 
 #endif

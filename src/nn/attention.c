@@ -10,55 +10,37 @@ typedef struct {
     const tn_training_kernels *kernels;
     void *out;
     const void *in;
-    const void *gradient; /* NULL for the softmax itself */
     int64_t rows, keys, queries;
 } weights_job;
 
 static void weights_part(void *argument, int part, int parts) {
     const weights_job *job = argument;
-    tn_range rows = tn_share(job->rows, 1, part, parts);
-    if (job->gradient)
-        job->kernels->attention_slope(job->out, job->in, job->gradient, rows, job->keys);
-    else
-        job->kernels->attention_weights(job->out, job->in, rows, job->keys, job->queries);
+    job->kernels->attention_weights(job->out, job->in, tn_share(job->rows, 1, part, parts),
+                                    job->keys, job->queries);
 }
 
 /* The attribute says whether attention is causal. */
-static tn_status run_rows(const tn_call *call, tn_tensor out, tn_tensor in, tn_tensor gradient) {
-    tn_runtime *rt = &call->cx->rt;
-    const tn_shape *shape = tn_dims_of(out);
-    if (rt->status || tn_count(shape) == 0)
-        return rt->status;
+static tn_status run_weights(const tn_call *call, const tn_array *output) {
+    const tn_shape *shape = &output->shape;
+    if (tn_count(shape) == 0)
+        return TN_OK;
     int64_t keys = shape->dims[shape->rank - 1];
-    weights_job job = {tn_training(call->cx, tn_array_of(out)->dtype),
-                       tn_elements(out),
-                       tn_elements(in),
-                       tn_elements(gradient),
+    weights_job job = {tn_training(call->cx, output->dtype),
+                       output->data,
+                       tn_elements(call->inputs[0]),
                        tn_count(shape) / keys,
                        keys,
                        *(const bool *)call->attributes ? shape->dims[shape->rank - 2] : 0};
-    tn_parallel(weights_part, &job, tn_parts_for(rt, tn_count(shape), SCORES_PER_PART));
+    tn_parallel(weights_part, &job, tn_parts_for(&call->cx->rt, tn_count(shape), SCORES_PER_PART));
     return TN_OK;
-}
-
-static tn_status run_weights(const tn_call *call, const tn_array *output) {
-    (void)output;
-    return run_rows(call, call->output, call->inputs[0], TN_NONE);
 }
 
 /* A weight that is masked is 0, which gives its score no gradient. */
 static tn_status derive_weights(const tn_call *call, tn_tensor gradient, const bool *needed,
                                 tn_tensor *results) {
     (void)needed;
-    const tn_array *weights = tn_array_of(call->output);
-    if (call->cx->recording) {
-        tn_tensor mean = tn_sum(tn_mul(gradient, call->output), TN_KEEPDIMS(-1));
-        results[0] = tn_mul(call->output, tn_sub(gradient, tn_expand(mean, weights->shape)));
-        return TN_OK;
-    }
-    results[0] = tn_new(call->cx, weights->dtype, &weights->shape);
-    return run_rows(call, results[0], call->output,
-                    tn_for_kernel(call->cx, gradient, weights->dtype));
+    results[0] = tn_softmax_slope(call->cx, call->output, gradient, tn_dims_of(gradient)->rank - 1);
+    return TN_OK;
 }
 
 static const tn_op weights_op = {"attention weights", NULL,          run_weights,
@@ -110,7 +92,7 @@ static tn_tensor attention(tn_context *cx, tn_tensor inputs[3],
     /* The infinities of a mask are no anomaly. Any other shows in the weights. */
     bool anomaly_mode = cx->anomaly_mode;
     cx->anomaly_mode = false;
-    scores = masked(cx, scores, options->mask);
+    scores = tn_for_kernel(cx, masked(cx, scores, options->mask), dtype);
     cx->anomaly_mode = anomaly_mode;
     tn_tensor weights =
         tn_run_op(cx, &weights_op, &scores, 1, &options->causal, sizeof options->causal);

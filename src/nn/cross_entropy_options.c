@@ -1,11 +1,9 @@
 /* Cross-entropy with soft labels, class weights, smoothing or an ignored label. */
 #include "nn/loss.h"
 
-/* -sum(target * weights * log(softmax(logits))) for each row. */
-static tn_tensor soft_losses(tn_tensor logits, tn_tensor target, tn_tensor weights) {
-    if (!tn_is_none(weights))
-        target = tn_mul(target, tn_expand(weights, *tn_dims_of(logits)));
-    return tn_negative(tn_sum(tn_weighted(target, tn_log_softmax(logits, 1)), TN_AXES(1)));
+/* -sum(shares * log(softmax(logits))) for each row. */
+static tn_tensor soft_losses(tn_tensor logits, tn_tensor shares) {
+    return tn_negative(tn_sum(tn_weighted(shares, tn_log_softmax(logits, 1)), TN_AXES(1)));
 }
 
 static double even_share(tn_tensor logits, double smoothing) {
@@ -27,10 +25,13 @@ static tn_tensor hard_losses(tn_context *cx, tn_tensor logits, tn_tensor labels,
     tn_tensor shares = tn_is_none(weights) ? tn_like(losses, 1) : tn_take(weights, labels, 0);
     if (!tn_is_none(weights) || options->smoothing > 0)
         losses = tn_weighted(tn_scaled(shares, 1 - options->smoothing), losses);
-    if (options->smoothing > 0)
-        losses = tn_add(
-            losses,
-            soft_losses(logits, tn_like(logits, even_share(logits, options->smoothing)), weights));
+    if (options->smoothing > 0) {
+        double share = even_share(logits, options->smoothing);
+        tn_tensor even = tn_is_none(weights)
+                             ? tn_like(logits, share)
+                             : tn_expand(tn_scaled(weights, share), *tn_dims_of(logits));
+        losses = tn_add(losses, soft_losses(logits, even));
+    }
     if (options->ignores) {
         losses = tn_where(counts, losses, tn_like(losses, 0));
         shares = tn_where(counts, shares, tn_like(shares, 0));
@@ -67,7 +68,9 @@ static tn_tensor cross_entropy(tn_context *cx, tn_tensor logits, tn_tensor targe
         if (options->smoothing > 0)
             target =
                 tn_affine(target, 1 - options->smoothing, even_share(logits, options->smoothing));
-        losses = soft_losses(logits, target, weights);
+        if (!tn_is_none(weights))
+            target = tn_mul(target, tn_expand(weights, *tn_dims_of(logits)));
+        losses = soft_losses(logits, target);
     } else {
         losses = hard_losses(cx, logits, target, weights, options, &total);
     }

@@ -16,8 +16,8 @@ tn_tensor tn_reduce_losses(tn_context *cx, tn_tensor losses, tn_loss_reduction r
 }
 
 tn_tensor tn_weighted(tn_tensor weight, tn_tensor value) {
-    tn_tensor void_term = tn_logical_and(tn_logical_not(weight), tn_isinf(value));
-    return tn_mul(weight, tn_where(void_term, tn_like(value, 0), value));
+    return tn_pointwise(tn_node_of(value)->cx, &(tn_step){(tn_function)TN_FN_WEIGH, 0, 0},
+                        (const tn_tensor[]){weight, value});
 }
 
 typedef struct {

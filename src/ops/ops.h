@@ -94,6 +94,11 @@ tn_tensor tn_spread(tn_context *cx, tn_tensor t, const tn_shape *shape, tn_axis_
 /* Undoes broadcasting: sums down to a shape that expands to that of `t`. */
 tn_tensor tn_sum_to(tn_context *cx, tn_tensor t, const tn_shape *shape);
 
+/* --- softmax.c */
+
+/* The gradient of the input of a softmax along the axis, given its result and the result's. */
+tn_tensor tn_softmax_slope(tn_context *cx, tn_tensor result, tn_tensor gradient, int axis);
+
 /* --- checks.c */
 
 /* Refuses a dtype that is not an integer; `what` names the tensor. */

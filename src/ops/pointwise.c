@@ -139,7 +139,7 @@ tn_tensor tn_pointwise(tn_context *cx, const tn_step *step, const tn_tensor *ope
 tn_tensor tn_pointwise_spending(tn_context *cx, const tn_step *step, const tn_tensor *operands) {
     const tn_node *gradient = operands[0].node;
     tn_stage stage;
-    if (gradient != cx->spent || cx->recording || cx->rt.status || !tn_is_exclusive(gradient) ||
+    if (cx->rt.status || !tn_is_spent(cx, operands[0]) ||
         tn_plan_function(cx, &stage, step, operands) || stage.result != gradient->array.dtype)
         return tn_pointwise(cx, step, operands);
     const tn_array *arrays[TN_MAX_OPERANDS];

@@ -65,6 +65,10 @@ TN_INLINE vec checked(scalar function(scalar), vec a, vec result) {
 
 #include "kernels/lane/power_f32.h"
 
+TN_INLINE vec decay(vec a) {
+    return exponential(a);
+}
+
 TN_INLINE vec logarithm(vec a) {
     vec exponent;
     vec rest = reduced_logarithm(a, &exponent);
@@ -79,6 +83,11 @@ TN_INLINE vec binary_logarithm(vec a) {
 #else
 TN_INLINE vec exponential(vec a) {
     return CHECKED(exp, u10, a);
+}
+
+/* The exponential of a number that is not positive, which cannot overflow. */
+TN_INLINE vec decay(vec a) {
+    return MATHS(exp, u10, a);
 }
 
 TN_INLINE vec power(vec a, vec b) {
@@ -108,13 +117,13 @@ TN_INLINE vec angle(vec y, vec x) {
 
 /* The exponent is never positive, so nothing overflows. */
 TN_INLINE vec logistic(vec a) {
-    vec small = exponential(-magnitude(a));
+    vec small = decay(-magnitude(a));
     return pick(a < 0, small, splat(1)) / (1 + small);
 }
 
 TN_INLINE vec log_add_exp(vec a, vec b) {
     vec gap = pick(a == b, splat(0), magnitude(a - b));
-    return above(a, b) + MATHS(log1p, u10, exponential(-gap));
+    return above(a, b) + MATHS(log1p, u10, decay(-gap));
 }
 
 /* The standard normal distribution function. */

@@ -104,7 +104,8 @@ TN_INLINE void move_rows(const tn_block *to, const tn_block *from, int64_t strid
             columns < 4 * WIDTH ? 0 : (int64_t)(-(uintptr_t)out % VECTOR_BYTES) / SCALAR_BYTES;
         if (head > 0)
             store(out, MOVED(0, WIDTH));
-        EACH_VECTOR(columns - head, store_some(out + head + i, MOVED(head + i, n), n));
+        EACH_VECTOR(columns - head, read_ahead(in + (head + i) * stride, stride);
+                    store_some(out + head + i, MOVED(head + i, n), n));
     }
 }
 

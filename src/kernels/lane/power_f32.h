@@ -19,11 +19,13 @@ typedef uint64_t wide_bits __attribute__((vector_size(VECTOR_BYTES)));
 #define JOINED(low, high) _mm256_set_m128(_mm256_cvtpd_ps(high), _mm256_cvtpd_ps(low))
 #endif
 
+/* An even count of terms, in pairs, which halves the chain of dependent steps. */
 TN_INLINE wide wide_polynomial(wide x, const double *coefficients, int count) {
-    wide sum = WIDE(set1)(coefficients[count - 1]);
+#define TERMS(i) WIDE(fmadd)(x, WIDE(set1)(coefficients[(i) + 1]), WIDE(set1)(coefficients[i]))
+    wide sum = TERMS(count - 2);
     UNROLL
-    for (int i = count - 2; i >= 0; i--)
-        sum = WIDE(fmadd)(sum, x, WIDE(set1)(coefficients[i]));
+    for (int i = count - 4; i >= 0; i -= 2)
+        sum = WIDE(fmadd)(sum, x * x, TERMS(i));
     return sum;
 }
 

@@ -17,16 +17,21 @@ TN_INLINE scalar row_peak(const scalar *row, int64_t count) {
     return collapse(above, above(peak, other));
 }
 
-/* The sum of exp(row - peak), whose terms also go to `out` unless it is NULL. */
-TN_INLINE scalar row_total(scalar *out, const scalar *row, int64_t count, scalar peak) {
+/* A sum passes into f64 after this many terms, so that a long one stays accurate. */
+#define STRETCH (32 * WIDTH)
+
+/* The sum of exp(row - peak), whose terms also go to `out` unless it is NULL. Meanwhile memory has
+ * nothing else to do, so it brings in the next row. */
+TN_INLINE scalar row_total(scalar *out, const scalar *row, int64_t count, scalar peak,
+                           int64_t pitch) {
     double total = 0;
-    for (int64_t start = 0; start < count; start += 32 * WIDTH) {
-        int64_t length = tn_lesser(32 * WIDTH, count - start);
+    for (int64_t start = 0; start < count; start += STRETCH) {
+        int64_t length = tn_lesser(STRETCH, count - start);
         vec sum = splat(0);
-        EACH_VECTOR(
-            length,
-            vec term = exponential(padded(load_some(row + start + i, n) - peak, n, splat(0)));
-            sum += padded(term, n, splat(0)); if (out) store_some(out + start + i, term, n));
+        EACH_VECTOR(length, __builtin_prefetch((const char *)(row + start + i) + pitch);
+                    vec term = decay(padded(load_some(row + start + i, n) - peak, n, splat(0)));
+                    sum += padded(term, n, splat(0));
+                    if (out) store_some(out + start + i, term, n));
         total += collapse(plus, sum);
     }
     return (scalar)total;
@@ -55,7 +60,7 @@ TN_INLINE row_survey survey_short_rows(scalar *out, const void *in, int64_t pitc
     for (int64_t j = 0; j < columns; j++)
         found.peak = above(found.peak, terms[j]);
     for (int64_t j = 0; j < columns; j++)
-        found.total += terms[j] = exponential(terms[j] - found.peak);
+        found.total += terms[j] = decay(terms[j] - found.peak);
     if (out) {
         vec factor = scale / found.total;
         for (int64_t j = 0; j < columns; j++)
@@ -76,8 +81,9 @@ static row_survey survey_rows(scalar *out, const void *in, int64_t pitch, int64_
     for (int64_t r = 0; r < rows; r++) {
         const scalar *row = (const scalar *)((const char *)in + r * pitch);
         scalar peak = found.peak[r] = row_peak(row, columns);
-        scalar total = found.total[r] = out ? row_total(out + r * columns, row, columns, peak)
-                                            : row_total(NULL, row, columns, peak);
+        scalar total = found.total[r] =
+            out ? row_total(out + r * columns, row, columns, peak, pitch)
+                : row_total(NULL, row, columns, peak, pitch);
         if (out)
             scale_row(out + r * columns, columns, scale / total);
     }
@@ -88,6 +94,26 @@ static void softmax(void *out, const void *in, int64_t pitch, int64_t rows, int6
     for (int64_t first = 0; first < rows; first += WIDTH)
         survey_rows((scalar *)out + first * columns, (const char *)in + first * pitch, pitch,
                     tn_lesser(WIDTH, rows - first), columns, 1);
+}
+
+static void softmax_slope(void *out, const void *result, const void *gradient, tn_range rows,
+                          int64_t columns) {
+    for (int64_t r = rows.start; r < rows.stop; r++) {
+        const scalar *y = (const scalar *)result + r * columns;
+        const scalar *g = (const scalar *)gradient + r * columns;
+        double total = 0;
+        for (int64_t start = 0; start < columns; start += STRETCH) {
+            vec sum = splat(0);
+            EACH_VECTOR(
+                tn_lesser(STRETCH, columns - start),
+                sum = multiply_add(load_some(y + start + i, n), load_some(g + start + i, n), sum));
+            total += collapse(plus, sum);
+        }
+        EACH_VECTOR(columns, __builtin_prefetch(y + columns + i);
+                    __builtin_prefetch(g + columns + i);
+                    store_some((scalar *)out + r * columns + i,
+                               load_some(y + i, n) * (load_some(g + i, n) - (scalar)total), n));
+    }
 }
 
 static void log_softmax(void *out, const void *in, int64_t pitch, int64_t rows, int64_t columns) {

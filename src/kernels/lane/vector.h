@@ -174,6 +174,13 @@ TN_INLINE void store_some(scalar *to, vec value, int64_t count) {
         }                                                         \
     } while (0)
 
+/* Asks for the vectors that a loop over memory will reach in a while. The hardware falls behind
+ * when loads are not aligned, or come in bursts. */
+TN_INLINE void read_ahead(const scalar *from, int64_t vectors) {
+    for (int64_t i = 0; i < vectors * VECTOR_BYTES; i += TN_ALIGNMENT)
+        __builtin_prefetch((const char *)from + 4096 + i);
+}
+
 /* The first `count` lanes of `value`, and the rest of `filler`. */
 TN_INLINE vec padded(vec value, int64_t count, vec filler) {
     return __builtin_constant_p(count) && count == WIDTH ? value

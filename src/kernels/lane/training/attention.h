@@ -1,4 +1,4 @@
-/* The softmax between the two products of attention, and its derivative. */
+/* The softmax between the two products of attention. */
 #ifndef TN_KERNELS_LANE_TRAINING_ATTENTION_H
 #define TN_KERNELS_LANE_TRAINING_ATTENTION_H
 
@@ -25,7 +25,8 @@ static void attention_weights(void *out, const void *scores, tn_range rows, int6
         }
         for (int64_t r = 0; r < count; r++) {
             scalar total = row_total(weights + r * keys, in + r * keys, seen[r],
-                                     peaks[r] == -INFINITY ? 0 : peaks[r]);
+                                     peaks[r] == -INFINITY ? 0 : peaks[r],
+                                     ATTENTION_ROWS * keys * SCALAR_BYTES);
             factors[r] = total == 0 ? 0 : 1 / total;
         }
         for (int64_t r = 0; r < count; r++) {
@@ -35,19 +36,6 @@ static void attention_weights(void *out, const void *scores, tn_range rows, int6
                                               load_some(row + i, n) * factors[r], splat(0)),
                                          n));
         }
-    }
-}
-
-static void attention_slope(void *out, const void *weights, const void *gradient, tn_range rows,
-                            int64_t keys) {
-    for (int64_t r = rows.start; r < rows.stop; r++) {
-        const scalar *y = (const scalar *)weights + r * keys;
-        const scalar *g = (const scalar *)gradient + r * keys;
-        vec sum = splat(0);
-        EACH_VECTOR(keys, sum = multiply_add(load_some(y + i, n), load_some(g + i, n), sum));
-        scalar mean = collapse(plus, sum);
-        EACH_VECTOR(keys, store_some((scalar *)out + r * keys + i,
-                                     load_some(y + i, n) * (load_some(g + i, n) - mean), n));
     }
 }
 

@@ -45,7 +45,7 @@ TN_INLINE vec error_of(tn_error_kind kind, vec x, vec y, scalar delta) {
     /* The share of the target that is on the other side of zero from the logit. */
     vec against = pick(x < 0, y, 1 - y);
     return pick(against == 0, splat(0), against * magnitude(x)) +
-           log_of_one_plus(exponential(-magnitude(x)));
+           log_of_one_plus(decay(-magnitude(x)));
 }
 
 TN_INLINE vec error_slope(tn_error_kind kind, vec x, vec y, scalar delta) {

@@ -31,7 +31,6 @@ static const tn_training_kernels training_kernels = {
     .lstm = lstm,
     .lstm_slope = lstm_slope,
     .attention_weights = attention_weights,
-    .attention_slope = attention_slope,
 };
 
 #endif
