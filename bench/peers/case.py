@@ -22,7 +22,8 @@ Shape = tuple[int, ...]
 class Operand:
     shape: Shape
     dtype: str = "f32"
-    layout: str = "dense"  # or transposed, or sliced: every other element of the last axis
+    # Or transposed; sliced, to every other element of the last axis; or pixels, with channels last.
+    layout: str = "dense"
     low: float = -1
     high: float = 1
     learns: bool = False
@@ -30,11 +31,15 @@ class Operand:
     def stored_shape(self) -> Shape:
         if self.layout == "transposed":
             return (*self.shape[:-2], self.shape[-1], self.shape[-2])
+        if self.layout == "pixels":
+            return (self.shape[0], *self.shape[2:], self.shape[1])
         return (*self.shape[:-1], 2 * self.shape[-1]) if self.layout == "sliced" else self.shape
 
     def view(self, stored: Any) -> Any:
         if self.layout == "transposed":
             return stored.swapaxes(-2, -1)
+        if self.layout == "pixels":
+            return stored.movedim(-1, 1)
         return stored[..., ::2] if self.layout == "sliced" else stored
 
 
@@ -83,6 +88,6 @@ def with_backward(case: Case, result: Shape, learners: int = 9) -> Case:
             replace(x, learns=x.dtype[0] == "f" and i < learners)
             for i, x in enumerate(case.operands)
         ),
-        Operand(result, floats[0]),
+        Operand(result, floats[0], "pixels" if case.operands[0].layout == "pixels" else "dense"),
     )
     return replace(case, work=f"backward:{case.work}", operands=operands, peers=("torch",))

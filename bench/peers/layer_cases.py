@@ -8,6 +8,11 @@ from case import Case, Operand, Shape, indices, weights, with_backward
 Layer = tuple[str, str, tuple[Operand, ...], tuple[int, ...], Shape]
 
 
+def images(*shape: int) -> Operand:
+    """As a convolution leaves them, in libtensor and in PyTorch's faster layout."""
+    return Operand(shape, layout="pixels" if len(shape) == 4 and shape[1] >= 16 else "dense")
+
+
 def convolutions() -> Iterator[Layer]:
     for batch, inputs, side, outputs, kernel, stride, groups in (
         (1, 16, 128, 16, 3, 1, 1),
@@ -18,7 +23,7 @@ def convolutions() -> Iterator[Layer]:
         (16, 96, 28, 96, 3, 1, 96),
         (5, 24, 19, 40, 3, 2, 4),
     ):
-        x = Operand((batch, inputs, side, side))
+        x = images(batch, inputs, side, side)
         params = weights((outputs, inputs // groups, kernel, kernel), (outputs,), learns=False)
         label = f"conv {kernel} x {kernel} {x.shape} to {outputs}"
         label += f", stride {stride}" * (stride > 1) + f", {groups} groups" * (groups > 1)
@@ -37,18 +42,19 @@ def pools() -> Iterator[Layer]:
     for kind, shape, window in (
         ("max", (64, 32, 28, 28), 2),
         ("max", (16, 64, 56, 56), 3),
+        ("max", (64, 6, 28, 28), 2),
         ("avg", (64, 32, 28, 28), 2),
     ):
         result = *shape[:2], shape[2] // 2, shape[3] // 2
         label = f"{kind} pool {window} x {window} {shape}"
-        yield label, f"{kind}_pool2d", (Operand(shape),), (window, 2, window % 2), result
+        yield label, f"{kind}_pool2d", (images(*shape),), (window, 2, window % 2), result
 
 
 def others() -> Iterator[Layer]:
     shape: Shape
-    for shape in (32, 64, 28, 28), (256, 512), (32, 40):
+    for shape in (32, 64, 28, 28), (32, 12, 28, 28), (256, 512), (32, 40):
         channels = Operand(shape[1:2])
-        yield f"batch norm {shape}", "batch_norm", (Operand(shape), channels, channels), (), shape
+        yield f"batch norm {shape}", "batch_norm", (images(*shape), channels, channels), (), shape
     for shape in (64, 64), (4096, 768):
         x, row = Operand(shape), Operand(shape[1:])
         yield f"layer norm {shape}", "layer_norm", (x, row, row), (), shape

@@ -48,6 +48,8 @@ static void read_operand(workload *w) {
         w->params[w->param_count++] = t;
     if (strcmp(layout, "transposed") == 0)
         t = tn_transpose(t, -2, -1);
+    else if (strcmp(layout, "pixels") == 0)
+        t = tn_moveaxis(t, -1, 1);
     else if (strcmp(layout, "sliced") == 0)
         t = tn_slice(t, -1, 0, TN_END, 2);
     w->x[w->count++] = t;

@@ -25,7 +25,10 @@ def torch_work(
     case: Case, name: str, arrays: list[Any], images: Any = torch.contiguous_format
 ) -> Work:
     stored = [torch.tensor(a) for a in arrays]
-    stored = [t.to(memory_format=images) if t.ndim == 4 else t for t in stored]
+    stored = [
+        t.to(memory_format=images) if t.ndim == 4 and x.layout == "dense" else t
+        for t, x in zip(stored, case.operands)
+    ]
     operands = [x.view(t.requires_grad_(x.learns)) for t, x in zip(stored, case.operands)]
     function = {**TORCH, **LAYERS}.get(name)
     if not function:

@@ -43,7 +43,9 @@ void tn_add_in_place(tn_context *cx, const tn_node *total, const tn_node *term) 
 }
 
 static tn_status run_sum(const tn_call *call, const tn_array *output) {
-    add(call->cx, output, tn_array_of(call->inputs[0]), tn_array_of(call->inputs[1]));
+    const tn_array *terms[] = {tn_array_of(call->inputs[0]), tn_array_of(call->inputs[1])};
+    tn_follow_order(&tn_node_of(call->output)->array, terms, 2);
+    add(call->cx, output, terms[0], terms[1]);
     return TN_OK;
 }
 

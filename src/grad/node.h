@@ -61,14 +61,14 @@ void tn_retire(tn_node *node);
 /* Turns a reference to a node that nobody holds into a new temporary. */
 tn_tensor tn_publish(tn_node *node);
 
-/* Whether the holder of one reference may overwrite the values, as a dense array. */
+/* Whether the holder of one reference may overwrite the values. */
 TN_INLINE bool tn_is_exclusive(const tn_node *node) {
     return node->references == 1 && node->holder == TN_UNHELD && node->storage->references == 1 &&
            !node->storage->exposed && !node->storage->gone && node->access == TN_WRITABLE &&
-           tn_is_dense(&node->array);
+           (!node->view || tn_is_dense(&node->array) || !tn_may_repeat(&node->array));
 }
 
-/* Whether the running derivative may overwrite its gradient, as a dense array. */
+/* Whether the running derivative may overwrite its gradient. */
 TN_INLINE bool tn_is_spent(const tn_context *cx, tn_tensor gradient) {
     return gradient.node == cx->spent && !cx->recording && tn_is_exclusive(gradient.node);
 }

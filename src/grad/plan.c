@@ -116,7 +116,7 @@ static tn_tensor copy_of_value(tn_context *cx, const tn_entry *entry) {
 
 void tn_plan_isolate(tn_plan *plan, tn_entry *entry) {
     tn_context *cx = plan->cx;
-    if (entry->value && tn_is_exclusive(entry->value))
+    if (entry->value && tn_is_exclusive(entry->value) && tn_is_dense(&entry->value->array))
         return;
     uint64_t mark = cx->serial;
     tn_tensor copy = copy_of_value(cx, entry);

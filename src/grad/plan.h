@@ -58,7 +58,7 @@ tn_status tn_sweep_backward(tn_plan *plan);
 /* Passes values from the first entry to the last. Only the roots keep theirs. */
 tn_status tn_sweep_forward(tn_plan *plan);
 
-/* Makes the entry's value one that nothing else refers to, with zeros for none. */
+/* Makes the entry's value a dense one that nothing else refers to, with zeros for none. */
 void tn_plan_isolate(tn_plan *plan, tn_entry *entry);
 
 /* The same as a new temporary. It can be asked for more than once. */

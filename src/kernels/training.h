@@ -58,13 +58,23 @@ typedef struct {
     int64_t places; /* the size of the result */
 } tn_sliding;
 
-/* Dense planes, each of which is pooled on its own. */
+/* Moves a range of places, from an earlier position or from {0, 0}, on to those whose windows cover
+ * this position. */
+TN_INLINE void tn_move_on_to(const tn_sliding *axis, tn_range *places, int64_t position) {
+    while (places->stop < axis->places && places->stop * axis->stride <= position + axis->padding)
+        places->stop++;
+    while (places->start * axis->stride + axis->kernel <= position + axis->padding)
+        places->start++;
+}
+
+/* Planes, each of which is pooled on its own. They are dense, or interleaved as channels. */
 typedef struct {
     tn_sliding y, x;
     void *whole, *pooled;
     void *winners;         /* positions in the plane, as integers of the lane's size */
-    const void *divisors;  /* of an average, for one plane */
-    int64_t height, width; /* of a plane with its padding */
+    const void *divisors;  /* of an average, for one plane; NULL for a maximum */
+    int64_t height, width; /* of a dense plane with its padding */
+    int64_t channels;      /* that are interleaved */
 } tn_pooling;
 
 /* `scratch` has room for one padded plane. */
@@ -83,6 +93,16 @@ typedef struct {
 } tn_normalizing;
 
 typedef void tn_normalizing_kernel(const tn_normalizing *job, tn_range groups);
+
+/* Dense rows with an element per channel, and vectors of each channel's own values. */
+typedef struct {
+    int64_t count; /* of channels */
+    const void *in;
+    const void *gradient; /* or NULL */
+    const void *center, *scale, *shift, *gain;
+} tn_columns;
+
+typedef void tn_columns_kernel(const tn_columns *job, tn_range rows, void *out);
 
 /* One time step of a recurrent layer, with a row per sequence. */
 typedef struct {
@@ -132,6 +152,8 @@ typedef struct tn_training_kernels {
     void (*indexed_product)(const tn_indexed_product *product);
     /* The slopes go from `pooled` to `whole`. */
     tn_pooling_kernel *max_pool, *max_pool_slope, *average_pool, *average_pool_slope;
+    /* Either kind for interleaved planes, by rows of pixels and without scratch. */
+    tn_pooling_kernel *pool_pixels, *pool_pixels_slope;
 
     /* A weight and a bias per element of a run. The slope's `totals` are two runs, the gradients of
      * the weight and of the bias over these groups. */
@@ -139,6 +161,10 @@ typedef struct tn_training_kernels {
     /* A weight and a bias per group. `totals` has a pair per group: its mean and variance, or the
      * gradients of its weight and bias. */
     tn_normalizing_kernel *batch_norm, *batch_norm_slope;
+    /* Two rows: the sums of u and of u * (in - center), with u the gradient or else in - center. */
+    tn_columns_kernel *column_sums;
+    /* Each row's (in - center) * scale + shift. A gradient is added, and then the gain applied. */
+    tn_columns_kernel *column_affine;
 
     tn_gating_kernel *gru, *gru_slope, *lstm, *lstm_slope;
 

@@ -1,9 +1,11 @@
 /* Convolution as one bilinear op in three roles, each of whose derivatives is another of them. */
-#include "nn/common.h"
 #include "nn/convolve.h"
+#include "nn/images.h"
 
 typedef struct {
     tn_shape shapes[TN_CONV_ROLES];
+    bool channels_last[TN_CONV_ROLES]; /* in the layout of a pass's result */
+    int axis;                          /* of the channels */
     tn_convolution conv;
     tn_conv_role result; /* the op's inputs are the other two, in order */
 } conv_attributes;
@@ -18,13 +20,29 @@ static tn_status check_pass(const tn_call *call, tn_array *output) {
     return TN_OK;
 }
 
+/* Images stay in either layout that they have. */
+static tn_tensor operand(tn_context *cx, const conv_attributes *attributes, tn_conv_role role,
+                         tn_tensor t, tn_dtype dtype) {
+    return tn_images_for_kernel(cx, t, dtype, attributes->axis,
+                                role != TN_CONV_WEIGHT &&
+                                    tn_has_channels_last(tn_array_of(t), attributes->axis));
+}
+
+static tn_conv_array described(tn_tensor t) {
+    return (tn_conv_array){tn_elements(t), !tn_is_dense(tn_array_of(t))};
+}
+
 static tn_status run_pass(const tn_call *call, const tn_array *output) {
     const conv_attributes *attributes = call->attributes;
-    char *arrays[TN_CONV_ROLES];
-    arrays[attributes->result] = output->data;
-    for (int i = 0; i < 2; i++)
-        arrays[role_of_input(attributes->result, i)] =
-            tn_elements(tn_for_kernel(call->cx, call->inputs[i], output->dtype));
+    tn_conv_array arrays[TN_CONV_ROLES];
+    if (attributes->channels_last[attributes->result])
+        tn_put_channels_last(&tn_node_of(call->output)->array, attributes->axis);
+    arrays[attributes->result] = described(call->output);
+    for (int i = 0; i < 2; i++) {
+        tn_conv_role role = role_of_input(attributes->result, i);
+        arrays[role] =
+            described(operand(call->cx, attributes, role, call->inputs[i], output->dtype));
+    }
     const char *bias = tn_elements(
         tn_for_kernel(call->cx, call->count > 2 ? call->inputs[2] : TN_NONE, output->dtype));
     return call->cx->rt.status ? call->cx->rt.status
@@ -36,11 +54,13 @@ static tn_status derive_pass(const tn_call *call, tn_tensor gradient, const bool
                              tn_tensor *results) {
     conv_attributes attributes = *(const conv_attributes *)call->attributes;
     tn_conv_role own = attributes.result;
-    gradient = tn_for_kernel(call->cx, gradient, tn_array_of(gradient)->dtype);
+    gradient = operand(call->cx, &attributes, own, gradient, tn_array_of(gradient)->dtype);
     if (call->count > 2 && needed[2]) {
         const tn_convolution *conv = &attributes.conv;
         tn_shape planes = TN_SHAPE(conv->images, conv->outputs, conv->y.places * conv->x.places);
-        results[2] = tn_sum(tn_sum(tn_reshape(gradient, planes), TN_AXES(2)), TN_AXES(0));
+        tn_tensor terms = tn_reshape(gradient, planes);
+        results[2] = tn_is_dense(tn_array_of(terms)) ? tn_sum(tn_sum(terms, TN_AXES(2)), TN_AXES(0))
+                                                     : tn_sum(terms, TN_AXES(0, 2));
     }
     for (int i = 1; i >= 0; i--) {
         bool first = own < role_of_input(own, 1 - i);
@@ -92,6 +112,7 @@ static bool plan_shapes(tn_context *cx, conv_attributes *attributes, int dimensi
             return false;
         out->dims[channels + 1 + i] = axes[i].places;
     }
+    attributes->axis = channels;
     attributes->conv = (tn_convolution){
         channels ? x->dims[0] : 1, x->dims[channels], weight->dims[0], groups, axes[0], axes[1]};
     return true;
@@ -108,7 +129,12 @@ static tn_tensor convolution(tn_context *cx, int dimensions, tn_tensor x, tn_ten
         !tn_check_dims(cx, "bias", bias, &TN_SHAPE(attributes.conv.outputs)))
         return TN_NONE;
     for (size_t i = 0; i < count; i++)
-        inputs[i] = tn_for_kernel(cx, inputs[i], dtype);
+        inputs[i] =
+            operand(cx, &attributes, i == 0 ? TN_CONV_INPUT : TN_CONV_WEIGHT, inputs[i], dtype);
+    /* Channels that fill a vector stay last, as they are computed, for the layers that follow. */
+    attributes.channels_last[TN_CONV_INPUT] = !tn_is_dense(tn_array_of(inputs[0]));
+    attributes.channels_last[TN_CONV_OUTPUT] =
+        attributes.conv.outputs * tn_element_size(tn_working_dtype(dtype)) >= TN_ALIGNMENT;
     return tn_as_dtype(
         cx, tn_run_op(cx, &convolution_op, inputs, count, &attributes, sizeof attributes), dtype);
 }

@@ -1,4 +1,4 @@
-/* A convolution of dense arrays, and its two adjoints. */
+/* A convolution of plain arrays, and its two adjoints. */
 #ifndef TN_NN_CONVOLVE_H
 #define TN_NN_CONVOLVE_H
 
@@ -14,8 +14,14 @@ typedef struct {
  * its derivative by one of them from the other two. */
 typedef enum { TN_CONV_INPUT, TN_CONV_WEIGHT, TN_CONV_OUTPUT, TN_CONV_ROLES } tn_conv_role;
 
+typedef struct {
+    char *data;
+    bool channels_last; /* or else row-major, as the weight always is */
+} tn_conv_array;
+
 /* Fills arrays[result] from the other two, all f32 or f64. Only the output takes a bias. */
 tn_status tn_convolve(tn_runtime *rt, const tn_convolution *conv, tn_dtype dtype,
-                      tn_conv_role result, char *const arrays[TN_CONV_ROLES], const char *bias);
+                      tn_conv_role result, const tn_conv_array arrays[TN_CONV_ROLES],
+                      const char *bias);
 
 #endif

@@ -2,6 +2,7 @@
 
 enum {
     BAND_BYTES = 192 << 10, /* both staged bands stay in the level 2 cache */
+    PIXELS_PER_STACK = 200, /* that make a pass over large weights worth its while */
     PIXELS_PER_CHUNK = 2048,
     MOST_CHUNKS = 16,
     WORK_PER_PART = 1 << 18 /* multiply-adds */
@@ -23,16 +24,26 @@ static int64_t times(int64_t a, int64_t b) {
                                                   : tn_lesser(product, TN_MAX_ELEMENTS);
 }
 
-static tn_picture picture_of(int64_t channels, int64_t height, int64_t width, int64_t margin,
-                             int64_t size) {
-    int64_t pitch = pitch_for(channels, size);
-    return (tn_picture){
-        NULL, channels, height, width, margin, pitch, times(width + 2 * margin, pitch * size), 0};
+/* `may_stay` says whether a picture could do without being staged. */
+static tn_picture picture_of(tn_conv_array array, int64_t channels, int64_t height, int64_t width,
+                             int64_t margin, bool may_stay, int64_t size) {
+    bool in_place = may_stay && (array.channels_last || channels == 1 || height * width == 1);
+    int64_t pitch = in_place ? channels : pitch_for(channels, size);
+    return (tn_picture){array,    channels, height, width,
+                        in_place, margin,   pitch,  times(width + 2 * margin, pitch * size),
+                        0,        0};
+}
+
+static void size_band(const tn_conv_plan *plan, tn_picture *picture, int64_t rows) {
+    picture->image_bytes = times(picture->in_place ? picture->height : rows, picture->row_bytes);
+    picture->band_bytes =
+        picture->in_place ? 0 : tn_round_up(times(plan->stack, picture->image_bytes), TN_ALIGNMENT);
 }
 
 /* The input's gradient is cut into bands of `band * stride` input rows, which no two threads then
  * share. Returns how many output rows are staged at once. */
-static int64_t cut_bands(tn_conv_plan *plan, tn_conv_role result) {
+static int64_t cut_bands(tn_conv_plan *plan) {
+    tn_conv_role result = plan->result;
     const tn_sliding *y = &plan->conv.y;
     int64_t rows = result == TN_CONV_INPUT ? tn_divide_up(y->size, y->stride) : y->places;
     int64_t fits = BAND_BYTES / (times(plan->in.row_bytes, y->stride) + plan->out.row_bytes);
@@ -46,8 +57,13 @@ static int64_t cut_bands(tn_conv_plan *plan, tn_conv_role result) {
         in_rows = tn_lesser(plan->band * y->stride, y->size);
         out_rows = tn_lesser(plan->band + tn_divide_up(tn_reach(y), y->stride), y->places);
     }
-    plan->in.band_bytes = tn_round_up(times(in_rows, plan->in.row_bytes), TN_ALIGNMENT);
-    plan->out.band_bytes = tn_round_up(times(out_rows, plan->out.row_bytes), TN_ALIGNMENT);
+    plan->stack = 1;
+    if (plan->bands == 1 && result != TN_CONV_INPUT && !plan->diagonal)
+        plan->stack = tn_larger(
+            tn_lesser(PIXELS_PER_STACK / times(rows, plan->out.width), plan->conv.images / 8), 1);
+    plan->all_bands = tn_divide_up(plan->conv.images, plan->stack) * plan->bands;
+    size_band(plan, &plan->in, in_rows);
+    size_band(plan, &plan->out, out_rows);
     return out_rows;
 }
 
@@ -56,22 +72,30 @@ static void fill_tables(const tn_conv_plan *plan, int64_t out_rows) {
     const tn_sliding *x = &plan->conv.x;
     int64_t row = plan->in.row_bytes / plan->size;
     int64_t *entry = plan->windows;
-    for (int64_t i = 0; i < out_rows; i++)
-        for (int64_t j = 0; j < x->places; j++)
-            *entry++ = i * y->stride * row + j * x->stride * plan->in.pitch;
+    for (int64_t image = 0; image < plan->stack; image++)
+        for (int64_t i = 0; i < out_rows; i++)
+            for (int64_t j = 0; j < x->places; j++)
+                *entry++ = image * (plan->in.image_bytes / plan->size) + i * y->stride * row +
+                           j * x->stride * plan->in.pitch;
     entry = plan->within;
-    for (int64_t channel = 0; channel < plan->depth / plan->taps; channel++)
-        for (int64_t i = 0; i < y->kernel; i++)
-            for (int64_t j = 0; j < x->kernel; j++)
-                *entry++ = i * y->dilation * row + j * x->dilation * plan->in.pitch + channel;
-    for (int64_t i = 0; i < tn_larger(out_rows * x->places, plan->depth); i++)
+    int64_t last =
+        (y->kernel - 1) * y->dilation * row + (x->kernel - 1) * x->dilation * plan->in.pitch;
+    for (int64_t channel = 0; channel < plan->depth / plan->taps; channel++) {
+        for (int64_t i = 0; i < y->kernel; i++) {
+            for (int64_t j = 0; j < x->kernel; j++) {
+                int64_t tap = i * y->dilation * row + j * x->dilation * plan->in.pitch;
+                *entry++ = (plan->flipped ? last - tap : tap) + channel;
+            }
+        }
+    }
+    for (int64_t i = 0; i < tn_larger(plan->stack * out_rows * x->places, plan->depth); i++)
         plan->pixels[i] = i * plan->out.pitch;
     for (int64_t i = 0; i < plan->group_outputs; i++)
         plan->counting[i] = i;
 }
 
 static bool allocate(tn_runtime *rt, tn_conv_plan *plan, int64_t out_rows) {
-    int64_t pixels = times(out_rows, plan->out.width);
+    int64_t pixels = times(plan->stack * out_rows, plan->out.width);
     int64_t entries = pixels + plan->depth + tn_larger(pixels, plan->depth) + plan->group_outputs;
     int64_t weights = times(plan->chunks, plan->weight_bytes);
     int64_t scratch = times(plan->parts, plan->in.band_bytes + plan->out.band_bytes);
@@ -88,43 +112,86 @@ static bool allocate(tn_runtime *rt, tn_conv_plan *plan, int64_t out_rows) {
     return true;
 }
 
-bool tn_plan_convolution(tn_runtime *rt, tn_conv_plan *plan, const tn_convolution *conv,
-                         tn_dtype dtype, tn_conv_role result) {
-    int64_t size = tn_element_size(dtype);
-    bool diagonal = conv->groups == conv->inputs && conv->groups == conv->outputs;
-    int64_t groups = diagonal ? 1 : conv->groups;
-    *plan = (tn_conv_plan){
-        .conv = *conv,
-        .kernels = rt->kernels,
-        .training = rt->kernels->lanes[dtype]->training,
-        .size = size,
-        .in = picture_of(conv->inputs, conv->y.size, conv->x.size, conv->x.padding, size),
-        .out = picture_of(conv->outputs, conv->y.places, conv->x.places, 0, size),
-        .diagonal = diagonal,
-        .groups = groups,
-        .group_inputs = conv->inputs / groups,
-        .group_outputs = conv->outputs / groups,
-        .taps = conv->y.kernel * conv->x.kernel,
-        .depth = conv->inputs / conv->groups * conv->y.kernel * conv->x.kernel,
-        .chunks = 1,
-    };
-    int64_t out_rows = cut_bands(plan, result);
-    int64_t pixels = conv->images * conv->y.places * conv->x.places;
-    while (result == TN_CONV_WEIGHT && 2 * plan->chunks <= MOST_CHUNKS &&
-           2 * plan->chunks <= tn_lesser(pixels / PIXELS_PER_CHUNK, conv->images * plan->bands))
-        plan->chunks *= 2;
-    bool by_tap = result == TN_CONV_INPUT && !diagonal;
-    /* A few channels leave a vector mostly empty, but those of a row of taps lie side by side. */
-    bool narrow =
-        conv->inputs * size <= TN_ALIGNMENT / 2 && conv->groups == 1 && conv->x.dilation == 1;
-    plan->span = by_tap && narrow ? conv->x.kernel : 1;
+static bool is_diagonal(const tn_convolution *conv) {
+    return conv->groups == conv->inputs && conv->groups == conv->outputs;
+}
+
+/* A few channels leave a vector mostly empty, but those of a row of taps lie side by side. */
+static bool is_narrow(const tn_convolution *conv, int64_t size) {
+    return conv->inputs * size <= TN_ALIGNMENT / 2 && conv->groups == 1 && conv->x.dilation == 1;
+}
+
+static bool can_flip(const tn_sliding *axis) {
+    return axis->stride == 1 && axis->padding < tn_reach(axis);
+}
+
+static tn_sliding flipped(const tn_sliding *axis) {
+    return (tn_sliding){axis->places,   axis->kernel, 1, tn_reach(axis) - 1 - axis->padding,
+                        axis->dilation, axis->size};
+}
+
+/* Rows that are a multiple of this apart would crowd into a few sets of the cache. */
+static bool is_crowded(int64_t channels, int64_t size) {
+    return channels * size % (8 * TN_ALIGNMENT) == 0;
+}
+
+static void describe(tn_conv_plan *plan, tn_conv_array in, tn_conv_array out) {
+    const tn_convolution *conv = &plan->conv;
+    bool padded = conv->x.padding > 0 || conv->y.padding > 0;
+    plan->in = picture_of(in, conv->inputs, conv->y.size, conv->x.size, conv->x.padding,
+                          !padded && plan->result != TN_CONV_INPUT, plan->size);
+    plan->out = picture_of(out, conv->outputs, conv->y.places, conv->x.places, 0,
+                           plan->result != TN_CONV_WEIGHT || !is_crowded(conv->outputs, plan->size),
+                           plan->size);
+    plan->diagonal = is_diagonal(conv);
+    plan->groups = plan->diagonal ? 1 : conv->groups;
+    plan->group_inputs = conv->inputs / plan->groups;
+    plan->group_outputs = conv->outputs / plan->groups;
+    plan->taps = conv->y.kernel * conv->x.kernel;
+    plan->depth = conv->inputs / conv->groups * plan->taps;
+}
+
+static void size_weights(tn_conv_plan *plan) {
+    const tn_convolution *conv = &plan->conv;
+    bool by_tap = plan->result == TN_CONV_INPUT && !plan->diagonal;
+    plan->span = by_tap && is_narrow(conv, plan->size) ? conv->x.kernel : 1;
+    /* The gradient's rows are found through the same table as the output's pixels. */
     plan->weight_pitch =
-        by_tap ? pitch_for(plan->span * plan->group_inputs, size) : plan->out.pitch;
+        plan->result == TN_CONV_WEIGHT
+            ? plan->out.pitch
+            : pitch_for(by_tap ? plan->span * plan->group_inputs : conv->outputs, plan->size);
     plan->weight_bytes =
         tn_round_up((by_tap ? plan->taps / plan->span * conv->outputs : plan->depth) *
-                        plan->weight_pitch * size,
+                        plan->weight_pitch * plan->size,
                     TN_ALIGNMENT);
+}
+
+bool tn_plan_convolution(tn_runtime *rt, tn_conv_plan *plan, const tn_convolution *conv,
+                         tn_dtype dtype, tn_conv_role result,
+                         const tn_conv_array arrays[TN_CONV_ROLES]) {
+    *plan = (tn_conv_plan){.conv = *conv,
+                           .result = result,
+                           .kernels = rt->kernels,
+                           .training = rt->kernels->lanes[dtype]->training,
+                           .size = tn_element_size(dtype),
+                           .chunks = 1};
+    plan->flipped = result == TN_CONV_INPUT && can_flip(&conv->y) && can_flip(&conv->x) &&
+                    !is_narrow(conv, plan->size);
+    if (plan->flipped) {
+        plan->result = TN_CONV_OUTPUT;
+        plan->conv = (tn_convolution){conv->images, conv->outputs,     conv->inputs,
+                                      conv->groups, flipped(&conv->y), flipped(&conv->x)};
+        describe(plan, arrays[TN_CONV_OUTPUT], arrays[TN_CONV_INPUT]);
+    } else {
+        describe(plan, arrays[TN_CONV_INPUT], arrays[TN_CONV_OUTPUT]);
+    }
+    int64_t out_rows = cut_bands(plan);
+    int64_t pixels = conv->images * plan->out.height * plan->out.width;
+    while (result == TN_CONV_WEIGHT && 2 * plan->chunks <= MOST_CHUNKS &&
+           2 * plan->chunks <= tn_lesser(pixels / PIXELS_PER_CHUNK, plan->all_bands))
+        plan->chunks *= 2;
+    size_weights(plan);
     plan->parts =
-        tn_parts_for(rt, times(pixels, (plan->depth + 16) * conv->outputs), WORK_PER_PART);
+        tn_parts_for(rt, times(pixels, (plan->depth + 16) * plan->out.channels), WORK_PER_PART);
     return allocate(rt, plan, out_rows);
 }

@@ -1,17 +1,19 @@
 /* Layer, RMS and batch normalisation: one op on (runs, groups, length), over axes 0 and 2. */
-#include "nn/common.h"
+#include "nn/images.h"
+#include "nn/norm_columns.h"
 
 enum {
     ELEMENTS_PER_PART = 8192,
     ROWS_PER_CHUNK = 64, /* whose shares of a weight's gradient are added up together */
-    SHORTEST_RUN = 4     /* below which plain ops, whose vectors span channels, are faster */
+    SHORTEST_RUN = 4     /* below which vectors had better span the channels */
 };
 
 typedef struct {
     int64_t runs, groups, length;
     double epsilon;
     bool centers;
-    bool per_group; /* the weight and the bias have an element per group, not along the length */
+    bool per_group;  /* the weight and the bias have an element per group, not along the length */
+    bool by_columns; /* the groups come last in memory */
 } norm_attributes;
 
 typedef struct {
@@ -59,7 +61,10 @@ static tn_status run_groups(const tn_call *call, tn_tensor gradient, tn_tensor o
 
 /* Batch norm has a fourth input, (groups, 2), that gets the means and variances. */
 static tn_status run_norm(const tn_call *call, const tn_array *output) {
+    const norm_attributes *norm = call->attributes;
     (void)output;
+    if (norm->by_columns)
+        return tn_normalize_columns(call, norm->epsilon);
     return run_groups(call, TN_NONE, call->output, call->count > 3 ? call->inputs[3] : TN_NONE);
 }
 
@@ -96,6 +101,8 @@ static tn_status derive_norm(const tn_call *call, tn_tensor gradient, const bool
     tn_context *cx = call->cx;
     if (cx->recording)
         return tn_derive_composed(call, compose_norm, gradient, needed, results);
+    if (norm->by_columns)
+        return tn_derive_columns(call, norm->epsilon, gradient, results);
     tn_dtype dtype = tn_array_of(gradient)->dtype;
     tn_shape shape = norm->per_group
                          ? TN_SHAPE(norm->groups, 2)
@@ -116,13 +123,13 @@ static tn_status derive_norm(const tn_call *call, tn_tensor gradient, const bool
 static const tn_op norm_op = {"normalisation", NULL,          run_norm,
                               derive_norm,     TN_OP_GENERAL, {TN_READS_EVERYTHING}};
 
-/* Makes x, weight and bias ready for the kernels, with ones and zeros for those that are absent. */
+/* Makes the weight and the bias ready for the kernels, as ones and zeros if they are absent. */
 static void complete(tn_context *cx, tn_tensor *inputs, tn_dtype dtype, int64_t terms) {
-    for (int i = 0; i < 3; i++) {
+    for (int i = 1; i < 3; i++) {
         if (tn_is_none(inputs[i]))
             inputs[i] = tn_full(cx, tn_working_dtype(dtype), TN_SHAPE(terms), i == 1);
         inputs[i] = tn_for_kernel(cx, inputs[i], dtype);
-        if (i > 0 && cx->rt.status == TN_OK)
+        if (cx->rt.status == TN_OK)
             inputs[i] = tn_reshaped(cx, inputs[i], &TN_SHAPE(terms));
     }
 }
@@ -144,8 +151,9 @@ static tn_tensor last_axes_norm(tn_context *cx, tn_tensor x, tn_tensor weight, t
     if (!tn_check_dims(cx, "weight", weight, &last) || !tn_check_dims(cx, "bias", bias, &last))
         return TN_NONE;
     int64_t length = tn_count(&last);
-    norm_attributes norm = {1,    length ? tn_count(shape) / length : 0, length, epsilon, centers,
-                            false};
+    norm_attributes norm = {
+        1, length ? tn_count(shape) / length : 0, length, epsilon, centers, false, false};
+    inputs[0] = tn_for_kernel(cx, x, dtype);
     complete(cx, inputs, dtype, length);
     return tn_as_dtype(cx, tn_run_op(cx, &norm_op, inputs, 3, &norm, sizeof norm), dtype);
 }
@@ -200,9 +208,11 @@ static tn_tensor batch_norm(tn_context *cx, tn_tensor inputs[4], const tn_tensor
         !tn_check_setting(cx, "epsilon", epsilon, TN_NOT_NEGATIVE))
         return TN_NONE;
     const tn_shape *shape = tn_dims_of(inputs[0]);
-    norm_attributes norm = {shape->dims[0], shape->dims[1], tn_reduced_count(shape, ~3U),
-                            epsilon,        true,           true};
+    norm_attributes norm = {
+        shape->dims[0], shape->dims[1], tn_reduced_count(shape, ~3U), epsilon, true, true, false};
+    norm.by_columns = norm.length < SHORTEST_RUN || tn_has_channels_last(tn_array_of(inputs[0]), 1);
     bool empty = tn_count(shape) == 0;
+    inputs[0] = tn_images_for_kernel(cx, inputs[0], dtype, 1, norm.by_columns);
     complete(cx, inputs, dtype, norm.groups);
     tn_tensor moments[2] = {TN_NONE, TN_NONE};
     tn_tensor result;
@@ -212,7 +222,7 @@ static tn_tensor batch_norm(tn_context *cx, tn_tensor inputs[4], const tn_tensor
         moments[0] = tn_detach(inputs[2]);
         moments[1] = tn_like(inputs[1], 1);
     }
-    if (!training || empty || norm.length < SHORTEST_RUN) {
+    if (!training || empty) {
         result = normalized(&norm, inputs, moments);
     } else {
         inputs[3] = tn_new(cx, tn_working_dtype(dtype), &TN_SHAPE(norm.groups, 2));

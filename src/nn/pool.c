@@ -1,10 +1,12 @@
 /* Max and average pooling. */
-#include "nn/common.h"
+#include "nn/images.h"
 
 typedef struct {
     tn_shape pooled, whole;
     tn_sliding y, x;
     int64_t planes;
+    int axis; /* of the channels */
+    bool channels_last;
     bool excludes_padding;
     bool spreads; /* runs the adjoint of an average, from `pooled` to `whole` */
 } pool_attributes;
@@ -12,14 +14,14 @@ typedef struct {
 typedef struct {
     tn_pooling pooling;
     tn_pooling_kernel *kernel;
-    int64_t planes;
+    int64_t pieces; /* planes, or rows of pixels */
     char *scratch;
     size_t plane_bytes;
 } pool_job;
 
 static void pool_part(void *argument, int part, int parts) {
     const pool_job *job = argument;
-    job->kernel(&job->pooling, tn_share(job->planes, 1, part, parts),
+    job->kernel(&job->pooling, tn_share(job->pieces, 1, part, parts),
                 job->scratch + (size_t)part * job->plane_bytes);
 }
 
@@ -27,19 +29,47 @@ static int64_t padded_size(const tn_sliding *axis) {
     return tn_larger((axis->places - 1) * axis->stride + axis->kernel, axis->padding + axis->size);
 }
 
-/* `pooling` comes with its arrays set. */
-static tn_status run_planes(const tn_call *call, tn_pooling_kernel *kernel, tn_pooling pooling) {
+static tn_tensor laid_out(const tn_call *call, tn_tensor t) {
+    const pool_attributes *pool = call->attributes;
+    return tn_images_for_kernel(call->cx, t, tn_array_of(call->output)->dtype, pool->axis,
+                                pool->channels_last);
+}
+
+static tn_pooling_kernel *kernel_for(const tn_call *call, bool averages, bool spreads) {
+    const tn_training_kernels *kernels = tn_training(call->cx, tn_array_of(call->output)->dtype);
+    if (((const pool_attributes *)call->attributes)->channels_last)
+        return spreads ? kernels->pool_pixels_slope : kernels->pool_pixels;
+    if (averages)
+        return spreads ? kernels->average_pool_slope : kernels->average_pool;
+    return spreads ? kernels->max_pool_slope : kernels->max_pool;
+}
+
+/* From `in` to a new `out`. `pooling` comes with the winners or the divisors. */
+static tn_status run_planes(const tn_call *call, tn_tensor out, tn_tensor in, bool spreads,
+                            tn_pooling pooling) {
     const pool_attributes *pool = call->attributes;
     tn_runtime *rt = &call->cx->rt;
+    in = laid_out(call, in);
+    if (rt->status)
+        return rt->status;
+    pooling.whole = tn_elements(spreads ? out : in);
+    pooling.pooled = tn_elements(spreads ? in : out);
     pooling.y = pool->y;
     pooling.x = pool->x;
     pooling.height = padded_size(&pool->y);
     pooling.width = padded_size(&pool->x);
-    int64_t bytes =
-        pooling.height * pooling.width * tn_element_size(tn_array_of(call->output)->dtype);
-    pool_job job = {pooling, kernel, pool->planes, NULL, (size_t)tn_round_up(bytes, TN_ALIGNMENT)};
+    pooling.channels = pool->whole.dims[pool->axis];
+    int64_t bytes = pooling.height * pooling.width * tn_element_size(tn_array_of(out)->dtype);
+    pool_job job = {pooling, kernel_for(call, pooling.divisors != NULL, spreads), pool->planes,
+                    NULL, (size_t)tn_round_up(bytes, TN_ALIGNMENT)};
+    if (pool->channels_last) {
+        tn_put_channels_last(&tn_node_of(out)->array, pool->axis);
+        job.pieces =
+            (pool->axis ? pool->whole.dims[0] : 1) * (spreads ? pool->y.size : pool->y.places);
+        job.plane_bytes = 0;
+    }
     int parts = tn_parts_for(rt, tn_count(&pool->whole), 16384);
-    job.scratch = rt->status ? NULL : tn_allocate_many(rt, (size_t)parts, job.plane_bytes);
+    job.scratch = tn_allocate_many(rt, (size_t)parts, job.plane_bytes);
     if (job.scratch)
         tn_parallel(pool_part, &job, parts);
     tn_release(rt, job.scratch, (size_t)parts * job.plane_bytes);
@@ -48,11 +78,10 @@ static tn_status run_planes(const tn_call *call, tn_pooling_kernel *kernel, tn_p
 
 /* The second input, if there is one, gets the winners. */
 static tn_status run_max(const tn_call *call, const tn_array *output) {
+    (void)output;
     return run_planes(
-        call, tn_training(call->cx, output->dtype)->max_pool,
-        (tn_pooling){.whole = tn_elements(call->inputs[0]),
-                     .pooled = output->data,
-                     .winners = call->count > 1 ? tn_elements(call->inputs[1]) : NULL});
+        call, call->output, call->inputs[0], false,
+        (tn_pooling){.winners = call->count > 1 ? tn_elements(call->inputs[1]) : NULL});
 }
 
 static tn_status derive_max(const tn_call *call, tn_tensor gradient, const bool *needed,
@@ -62,17 +91,17 @@ static tn_status derive_max(const tn_call *call, tn_tensor gradient, const bool 
     tn_context *cx = call->cx;
     tn_dtype dtype = tn_array_of(gradient)->dtype;
     if (cx->recording) {
+        tn_shape rows = TN_SHAPE(pool->planes, pool->y.places * pool->x.places);
         tn_tensor zeros =
             tn_constant(cx, dtype, &TN_SHAPE(pool->planes, pool->y.size * pool->x.size), 0);
-        tn_tensor rows = tn_reshape(gradient, *tn_dims_of(call->inputs[1]));
-        results[0] = tn_reshape(tn_scatter_add(zeros, call->inputs[1], rows, 1), pool->whole);
+        results[0] = tn_reshape(
+            tn_scatter_add(zeros, tn_reshape(call->inputs[1], rows), tn_reshape(gradient, rows), 1),
+            pool->whole);
         return TN_OK;
     }
     results[0] = tn_new(cx, dtype, &pool->whole);
-    return run_planes(call, tn_training(cx, dtype)->max_pool_slope,
-                      (tn_pooling){.whole = tn_elements(results[0]),
-                                   .pooled = tn_elements(tn_for_kernel(cx, gradient, dtype)),
-                                   .winners = tn_elements(call->inputs[1])});
+    return run_planes(call, results[0], gradient, true,
+                      (tn_pooling){.winners = tn_elements(call->inputs[1])});
 }
 
 static double counted(const tn_sliding *axis, int64_t place, bool excludes_padding) {
@@ -100,13 +129,9 @@ static tn_status check_average(const tn_call *call, tn_array *output) {
 
 static tn_status run_average(const tn_call *call, const tn_array *output) {
     const pool_attributes *pool = call->attributes;
-    const tn_training_kernels *kernels = tn_training(call->cx, output->dtype);
-    void *in = tn_elements(tn_for_kernel(call->cx, call->inputs[0], output->dtype));
     return run_planes(
-        call, pool->spreads ? kernels->average_pool_slope : kernels->average_pool,
-        (tn_pooling){.whole = pool->spreads ? output->data : in,
-                     .pooled = pool->spreads ? in : output->data,
-                     .divisors = tn_elements(divisors_of(call->cx, pool, output->dtype))});
+        call, call->output, call->inputs[0], pool->spreads,
+        (tn_pooling){.divisors = tn_elements(divisors_of(call->cx, pool, output->dtype))});
 }
 
 static tn_status derive_average(const tn_call *call, tn_tensor gradient, const bool *needed,
@@ -130,6 +155,7 @@ static bool plan_pool(tn_context *cx, pool_attributes *pool, int dimensions, con
     if (first < 1 || first > 2)
         return !tn_raise(&cx->rt, TN_ERROR_SHAPE, "input %s is not (N, C, %s)",
                          TN_TEXT(&pool->whole), dimensions == 1 ? "L" : "H, W");
+    pool->axis = first - 1;
     pool->y = (tn_sliding){1, 1, 1, 0, 1, 1};
     pool->planes = pool->whole.dims[0] * (first == 2 ? pool->whole.dims[1] : 1);
     pool->excludes_padding = options->excludes_padding;
@@ -160,11 +186,13 @@ static tn_tensor pool(tn_context *cx, const tn_op *op, tn_tensor x, tn_shape win
     if (!tn_meet(cx, &x, 1, &dtype) || !plan_pool(cx, &attributes, window.rank, window.dims,
                                                   options ? options : &(tn_pool_options){0}))
         return TN_NONE;
-    tn_tensor inputs[2] = {tn_for_kernel(cx, x, dtype)};
+    attributes.channels_last = tn_has_channels_last(tn_array_of(x), attributes.axis);
+    tn_tensor inputs[2] = {
+        tn_images_for_kernel(cx, x, dtype, attributes.axis, attributes.channels_last)};
     size_t count = op == &max_op && tn_would_record(cx, inputs, 1) ? 2 : 1;
     if (count == 2)
-        inputs[1] = tn_new(cx, dtype == TN_F64 ? TN_I64 : TN_I32,
-                           &TN_SHAPE(attributes.planes, attributes.y.places * attributes.x.places));
+        inputs[1] = tn_new_images(cx, dtype == TN_F64 ? TN_I64 : TN_I32, &attributes.pooled,
+                                  attributes.axis, attributes.channels_last);
     return tn_as_dtype(cx, tn_run_op(cx, op, inputs, count, &attributes, sizeof attributes), dtype);
 }
 

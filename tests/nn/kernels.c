@@ -6,15 +6,26 @@ typedef tn_tensor formula(const tn_tensor *inputs, const void *settings);
 
 enum { MOST_INPUTS = 6 };
 
-/* The output, and then the gradient of each input. */
+/* Images keep their shape, but get their channels last in memory. */
+static tn_tensor arranged(tn_tensor t, bool channels_last, int other_layout) {
+    if (!channels_last || tn_shape_of(t).rank != 4)
+        return with_layout(t, other_layout);
+    return tn_moveaxis(tn_copy(tn_moveaxis(t, 1, -1)), -1, 1);
+}
+
+/* The output, and then the gradient of each input. Bit 0 of `layouts` puts the channels of the
+ * inputs last, and bit 1 those of the output's gradient. */
 static void evaluate(formula *function, const void *settings, const tn_tensor *values, size_t count,
-                     tn_dtype dtype, tn_tensor *results) {
+                     tn_dtype dtype, int layouts, tn_tensor *results) {
     tn_tensor inputs[MOST_INPUTS];
     for (size_t i = 0; i < count; i++)
-        inputs[i] = with_layout(tn_track(tn_cast(values[i], dtype)), dtype == TN_F32 ? 2 : 0);
+        inputs[i] =
+            arranged(tn_track(tn_cast(values[i], dtype)), layouts & 1, dtype == TN_F32 ? 2 : 0);
     results[0] = function(inputs, settings);
     tn_tensor phases = tn_arange(cx, TN_F64, 0, (double)tn_size(results[0]), 1);
-    tn_tensor cotangent = tn_reshape(tn_sin(phases), tn_shape_of(results[0]));
+    tn_tensor cotangent = arranged(
+        tn_cast(tn_reshape(tn_cast(tn_sin(phases), TN_F32), tn_shape_of(results[0])), dtype),
+        layouts & 2, 0);
     tn_set_recording(cx, false);
     tn_vjp(results, &cotangent, 1, inputs, count, results + 1);
     tn_set_recording(cx, true);
@@ -31,13 +42,14 @@ static void compare(formula *fused, formula *plain, const void *settings, const 
     tn_tensor found[2][MOST_INPUTS + 1];
     for (size_t i = 0; i < count; i++)
         values[i] = random_tensor(TN_F32, shapes[i]);
-    evaluate(plain, settings, values, count, TN_F64, expected);
+    evaluate(plain, settings, values, count, TN_F64, 0, expected);
     for (int level = 0; next_level(&level);) {
-        for (tn_dtype dtype = TN_F32; dtype <= TN_F64; dtype++) {
+        for (int variant = 0; variant < (shapes[0].rank == 4 ? 8 : 2); variant++) {
+            tn_dtype dtype = variant % 2 ? TN_F64 : TN_F32;
             tn_scope scope = tn_scope_begin(cx);
             for (int alone = 1; alone >= 0; alone--) {
                 tn_set_threads(cx, alone);
-                evaluate(fused, settings, values, count, dtype, found[alone]);
+                evaluate(fused, settings, values, count, dtype, variant / 2, found[alone]);
             }
             for (size_t i = 0; i <= count; i++) {
                 double worst = tn_item(tn_max(tn_abs(tn_sub(found[0][i], expected[i])), TN_ALL));
@@ -112,7 +124,7 @@ TEST(convolutions_of_random_geometry) {
         tn_shape x = TN_SHAPE(1 + random_below(3), in * o.groups, 0, 0);
         tn_shape weight = TN_SHAPE(out * o.groups, in, 1 + random_below(3), 1 + random_below(4));
         for (int i = 0; i < 2; i++) {
-            o.stride[i] = 1 + random_below(3);
+            o.stride[i] = trial % 5 < 2 ? 1 : 1 + random_below(3);
             o.dilation[i] = 1 + random_below(3) / 2;
             o.padding[i] = random_below(4);
             int64_t least = (weight.dims[2 + i] - 1) * o.dilation[i] + 1 - 2 * o.padding[i];
@@ -129,6 +141,10 @@ TEST(convolutions_in_bands_and_chunks) {
                (tn_conv_options){{3, 1}, {40, 0}, {5, 1}, 20});
     check_conv(TN_SHAPE(1, 12, 5000, 1), TN_SHAPE(6, 12, 5, 1),
                (tn_conv_options){{2, 1}, {2, 0}, {1, 1}, 1});
+    check_conv(TN_SHAPE(27, 20, 5, 3), TN_SHAPE(34, 10, 3, 2),
+               (tn_conv_options){{1, 1}, {1, 1}, {1, 1}, 2});
+    check_conv(TN_SHAPE(35, 17, 6, 6), TN_SHAPE(16, 17, 3, 3),
+               (tn_conv_options){{2, 2}, {0, 0}, {1, 1}, 1});
     check_conv(TN_SHAPE(2, 128, 4, 4), TN_SHAPE(128, 128, 2, 2),
                (tn_conv_options){{1, 1}, {0, 0}, {1, 1}, 1});
 }
@@ -159,7 +175,8 @@ static tn_tensor plain_pool(const tn_tensor *in, const void *settings) {
 TEST(pooling_of_random_geometry) {
     for (int trial = 0; trial < 48; trial++) {
         pooling p = {.largest = trial % 2};
-        tn_shape x = TN_SHAPE(trial < 4 ? 40 : 2, 3, 4 + random_below(9), 4 + random_below(70));
+        tn_shape x = TN_SHAPE(trial < 4 ? 40 : 2, trial % 3 ? 3 : 19, 4 + random_below(9),
+                              4 + random_below(70));
         for (int i = 0; i < 2; i++) {
             p.window[i] = trial < 16 ? 2 + trial / 2 % 2 : 1 + random_below(4);
             p.options.stride[i] = trial < 16 ? 2 : 1 + random_below(3);
@@ -204,6 +221,8 @@ TEST(norms_of_long_and_many_rows) {
     }
     compare(fused_norm, plain_norm, &(norm_kind){BATCH_NORM},
             SHAPES(TN_SHAPE(300, 70, 1, 1), TN_SHAPE(70), TN_SHAPE(70)));
+    compare(fused_norm, plain_norm, &(norm_kind){BATCH_NORM},
+            SHAPES(TN_SHAPE(500, 37, 3, 1), TN_SHAPE(37), TN_SHAPE(37)));
 }
 
 /* The inputs are x, a state, and weights that are scaled down to keep the recurrence stable. */

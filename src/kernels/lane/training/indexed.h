@@ -24,63 +24,80 @@ enum {
     }
 
 /* A tile at the end computes its last row several times over, and stores it once. */
+TN_INLINE void find_rows(int height, const scalar **a, const tn_indexed_product *p, int64_t first) {
+    UNROLL
+    for (int i = 0; i < height; i++)
+        a[i] = (const scalar *)p->a + p->a_rows[tn_lesser(first + i, p->rows - 1)];
+}
+
+/* `column` is where the tile starts; only a diagonal product's tiles start anywhere but at 0. */
 TN_INLINE void indexed_tile(int height, int vectors, int64_t last, bool diagonal,
-                            const tn_indexed_product *p, int64_t first) {
-    const scalar *a[INDEXED_ROWS];
+                            const tn_indexed_product *p, const scalar *const *a, int64_t first,
+                            int64_t column) {
     vec sums[INDEXED_ROWS][INDEXED_VECTORS];
     vec bias[INDEXED_VECTORS];
-    ACROSS_TILE(bias[j] = p->bias ? load_some((const scalar *)p->bias + j * WIDTH, n) : splat(0))
+    ACROSS_TILE(bias[j] =
+                    p->bias ? load_some((const scalar *)p->bias + column + j * WIDTH, n) : splat(0))
     UNROLL
-    for (int i = 0; i < height; i++) {
-        a[i] = (const scalar *)p->a + p->a_rows[tn_lesser(first + i, p->rows - 1)];
+    for (int i = 0; i < height; i++)
         ACROSS_TILE(sums[i][j] = bias[j])
-    }
-    const scalar *b = p->b;
+    const scalar *b = (const scalar *)p->b + column;
     for (const int64_t *step = p->a_steps; step < p->a_steps + p->depth; step++, b += p->b_pitch) {
         vec right[INDEXED_VECTORS];
         ACROSS_TILE(right[j] = load_some(b + j * WIDTH, n))
         UNROLL
         for (int i = 0; i < height; i++)
-            ACROSS_TILE(sums[i][j] =
-                            multiply_add(diagonal ? load_some(a[i] + *step, n) : splat(a[i][*step]),
-                                         right[j], sums[i][j]))
+            ACROSS_TILE(sums[i][j] = multiply_add(diagonal ? load_some(a[i] + (*step + column), n)
+                                                           : splat(a[i][*step]),
+                                                  right[j], sums[i][j]))
     }
     UNROLL
     for (int i = 0; i < height; i++) {
         if (first + i >= p->rows)
             break;
-        scalar *out = (scalar *)p->out + p->out_rows[first + i];
+        scalar *out = (scalar *)p->out + p->out_rows[first + i] + column;
         if (p->adds)
             ACROSS_TILE(sums[i][j] += load_some(out + j * WIDTH, n))
         ACROSS_TILE(store_some(out + j * WIDTH, sums[i][j], n))
     }
 }
 
-TN_INLINE void indexed_panel(int height, int vectors, bool diagonal, tn_indexed_product panel) {
+TN_INLINE void indexed_panel(int height, int vectors, tn_indexed_product panel) {
     int64_t last = panel.columns - (vectors - 1) * WIDTH;
     for (int64_t first = 0; first < panel.rows; first += height) {
-        /* Masks are free with AVX-512, so one version serves there. */
+        const scalar *a[INDEXED_ROWS];
+        find_rows(height, a, &panel, first);
+        /* Masks cost little with AVX-512, so one version serves there. */
         if (VECTOR_BYTES < 64 && last == WIDTH)
-            indexed_tile(height, vectors, WIDTH, diagonal, &panel, first);
+            indexed_tile(height, vectors, WIDTH, false, &panel, a, first, 0);
         else
-            indexed_tile(height, vectors, last, diagonal, &panel, first);
+            indexed_tile(height, vectors, last, false, &panel, a, first, 0);
     }
 }
 
-#define DEFINE_PANEL(name, height, vectors, diagonal)             \
-    static void indexed_##name(const tn_indexed_product *panel) { \
-        indexed_panel(height, vectors, diagonal, *panel);         \
+static void indexed_diagonal(const tn_indexed_product *product) {
+    const tn_indexed_product p = *product;
+    const int height = TUNED ? INDEXED_ROWS : 3;
+    for (int64_t first = 0; first < p.rows; first += height) {
+        const scalar *a[INDEXED_ROWS];
+        find_rows(height, a, &p, first);
+        EACH_VECTOR(p.columns, indexed_tile(height, 1, n, true, &p, a, first, i));
+    }
+}
+
+#define DEFINE_PANEL(vectors, height)                                \
+    static void indexed_##vectors(const tn_indexed_product *panel) { \
+        indexed_panel(height, vectors, *panel);                      \
     }
 
-DEFINE_PANEL(diagonal, TUNED ? INDEXED_ROWS : 3, 1, true)
-DEFINE_PANEL(1, 8, 1, false)
+DEFINE_PANEL(1, 8)
 #if INDEXED_VECTORS == 4
-DEFINE_PANEL(2, 8, 2, false)
-DEFINE_PANEL(3, 8, 3, false)
-DEFINE_PANEL(4, 6, 4, false)
+DEFINE_PANEL(2, 8)
+DEFINE_PANEL(3, 8)
+DEFINE_PANEL(4, 6)
 #define INDEXED_PANELS indexed_1, indexed_2, indexed_3, indexed_4
 #else
-DEFINE_PANEL(2, 6, 2, false)
+DEFINE_PANEL(2, 6)
 #define INDEXED_PANELS indexed_1, indexed_2
 #endif
 
@@ -91,20 +108,22 @@ TN_INLINE int64_t even_share(int64_t count, int64_t most) {
 
 static void indexed_product(const tn_indexed_product *product) {
     static void (*const panels[])(const tn_indexed_product *) = {INDEXED_PANELS};
-    int64_t width = WIDTH * even_share(tn_divide_up(product->columns, WIDTH),
-                                       product->diagonal ? 1 : INDEXED_VECTORS);
-    int64_t depth = even_share(product->depth, INDEXED_PANEL_BYTES / SCALAR_BYTES / width);
-    for (int64_t j = 0; j < product->columns; j += width) {
+    if (product->diagonal) {
+        indexed_diagonal(product);
+        return;
+    }
+    for (int64_t j = 0, width = 0; j < product->columns; j += width) {
+        width = WIDTH * even_share(tn_divide_up(product->columns - j, WIDTH), INDEXED_VECTORS);
+        int64_t depth = even_share(product->depth, INDEXED_PANEL_BYTES / SCALAR_BYTES / width);
         tn_indexed_product panel = *product;
         panel.columns = tn_lesser(width, product->columns - j);
-        panel.a = (const scalar *)product->a + (product->diagonal ? j : 0);
         panel.out = (scalar *)product->out + j;
         panel.bias = product->bias ? (const scalar *)product->bias + j : NULL;
         for (int64_t k = 0; k < product->depth; k += depth) {
             panel.depth = tn_lesser(depth, product->depth - k);
             panel.a_steps = product->a_steps + k;
             panel.b = (const scalar *)product->b + k * product->b_pitch + j;
-            (product->diagonal ? indexed_diagonal : panels[(panel.columns - 1) / WIDTH])(&panel);
+            panels[(panel.columns - 1) / WIDTH](&panel);
             panel.bias = NULL;
             panel.adds = true;
         }

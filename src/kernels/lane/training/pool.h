@@ -167,10 +167,7 @@ static void average_pool_slope(const tn_pooling *pooling, tn_range planes, void 
                           (const scalar *)job.divisors + row * job.x.places);
         tn_range over = {0, 0}; /* the rows of windows that cover row y */
         for (int64_t y = 0; y < job.y.size; y++) {
-            while (over.stop < job.y.places && over.stop * job.y.stride <= y + job.y.padding)
-                over.stop++;
-            while (over.start * job.y.stride + job.y.kernel <= y + job.y.padding)
-                over.start++;
+            tn_move_on_to(&job.y, &over, y);
             EACH_VECTOR(job.x.size, {
                 vec total = splat(0);
                 for (int64_t row = over.start; row < over.stop; row++)

@@ -7,7 +7,9 @@
 #include "kernels/lane/training/indexed.h"
 #include "kernels/lane/training/loss.h"
 #include "kernels/lane/training/norm.h"
+#include "kernels/lane/training/norm_columns.h"
 #include "kernels/lane/training/pool.h"
+#include "kernels/lane/training/pool_pixels.h"
 #include "kernels/lane/training/update.h"
 
 static const tn_training_kernels training_kernels = {
@@ -22,10 +24,14 @@ static const tn_training_kernels training_kernels = {
     .max_pool_slope = max_pool_slope,
     .average_pool = average_pool,
     .average_pool_slope = average_pool_slope,
+    .pool_pixels = pool_pixels,
+    .pool_pixels_slope = pool_pixels_slope,
     .layer_norm = layer_norm,
     .layer_norm_slope = layer_norm_slope,
     .batch_norm = batch_norm,
     .batch_norm_slope = batch_norm_slope,
+    .column_sums = column_sums,
+    .column_affine = column_affine,
     .gru = gru,
     .gru_slope = gru_slope,
     .lstm = lstm,

@@ -1,0 +1,55 @@
+/* Batch normalisation of channels that come last: passes over rows, with a vector of channels at a
+ * time. */
+#ifndef TN_KERNELS_LANE_TRAINING_NORM_COLUMNS_H
+#define TN_KERNELS_LANE_TRAINING_NORM_COLUMNS_H
+
+#include "kernels/lane/vector.h"
+#include "kernels/training.h"
+
+/* Rows that share the loads of each channel's own values. */
+enum { ROWS_ABREAST = 8 };
+
+static void column_sums(const tn_columns *columns, tn_range rows, void *out) {
+    const tn_columns job = *columns;
+    scalar *sums = out;
+    scalar *products = sums + job.count;
+    memset(out, 0, 2 * (size_t)job.count * sizeof *sums);
+    for (int64_t first = rows.start; first < rows.stop; first += ROWS_ABREAST) {
+        int64_t end = tn_lesser(first + ROWS_ABREAST, rows.stop) * job.count;
+        EACH_VECTOR(job.count, {
+            vec center = load_some((const scalar *)job.center + i, n);
+            vec sum = splat(0);
+            vec product = splat(0);
+            for (int64_t at = first * job.count + i; at < end; at += job.count) {
+                vec gap = load_some((const scalar *)job.in + at, n) - center;
+                vec term = job.gradient ? load_some((const scalar *)job.gradient + at, n) : gap;
+                sum += term;
+                product = multiply_add(term, gap, product);
+            }
+            store_some(sums + i, load_some(sums + i, n) + sum, n);
+            store_some(products + i, load_some(products + i, n) + product, n);
+        });
+    }
+}
+
+static void column_affine(const tn_columns *columns, tn_range rows, void *out) {
+    const tn_columns job = *columns;
+    for (int64_t first = rows.start; first < rows.stop; first += ROWS_ABREAST) {
+        int64_t end = tn_lesser(first + ROWS_ABREAST, rows.stop) * job.count;
+        EACH_VECTOR(job.count, {
+            vec center = load_some((const scalar *)job.center + i, n);
+            vec scale = load_some((const scalar *)job.scale + i, n);
+            vec shift = load_some((const scalar *)job.shift + i, n);
+            vec gain = job.gradient ? load_some((const scalar *)job.gain + i, n) : shift;
+            for (int64_t at = first * job.count + i; at < end; at += job.count) {
+                vec value =
+                    multiply_add(load_some((const scalar *)job.in + at, n) - center, scale, shift);
+                if (job.gradient)
+                    value = (value + load_some((const scalar *)job.gradient + at, n)) * gain;
+                store_some((scalar *)out + at, value, n);
+            }
+        });
+    }
+}
+
+#endif
