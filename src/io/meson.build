@@ -30,6 +30,7 @@ tensor_io = library(
     'replace.c',
     'safetensors.c',
     'save.c',
+    'sink.c',
     'source.c',
     'stream.c',
   ),

@@ -94,8 +94,16 @@ static const char **number_names(size_t count) {
     return names;
 }
 
-/* Writes to `memory` if there is one, and otherwise to the path. */
-static tn_status save(tn_save_job job, const char *path, const char *extension, FILE *memory) {
+/* Enough for the usual headers, and for data that deflate makes longer. */
+static size_t guess_size(const tn_save_job *job) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < job->count; i++)
+        bytes += tn_byte_count(job->tensors[i]) + 512;
+    return bytes + (job->options.compress ? bytes / 256 : 0);
+}
+
+/* Writes to a new tensor in `memory` unless that is NULL, and otherwise to the path. */
+static tn_status save(tn_save_job job, const char *path, const char *extension, tn_tensor *memory) {
     tn_context *cx = job.target.cx;
     if (!job.tensors || tn_error(cx))
         return tn_error(cx);
@@ -106,8 +114,12 @@ static tn_status save(tn_save_job job, const char *path, const char *extension, 
     tn_writer *write = choose_writer(&job, extension);
     if (write && (job.names || tn_source_no_memory(&job.target)) &&
         check_tensors(&job, write != tn_safetensors_write) &&
-        (write == tn_npy_write || check_names(&job)))
-        (void)(memory ? write(&job, memory) : tn_replace_file(&job.target, path, write, &job));
+        (write == tn_npy_write || check_names(&job))) {
+        if (memory)
+            *memory = tn_write_tensor(&job.target, write, &job, guess_size(&job));
+        else
+            tn_replace_file(&job.target, path, write, &job);
+    }
     free(numbered);
     return tn_error(cx);
 }
@@ -140,14 +152,7 @@ tn_status tn_save_with(const char *path, const char *const *names, const tn_tens
 tn_tensor tn_save_memory(const char *extension, const char *const *names, const tn_tensor *tensors,
                          size_t count, const tn_save_options *options) {
     tn_save_job job = new_job(__func__, extension, names, tensors, count, options);
-    char *bytes = NULL;
-    size_t size = 0;
-    FILE *memory = open_memstream(&bytes, &size);
-    if (memory)
-        save(job, extension, extension, memory);
-    if (!memory || fclose(memory) != 0)
-        (void)tn_source_no_memory(&job.target);
-    tn_tensor t = tn_from(job.target.cx, TN_U8, TN_SHAPE(size), bytes);
-    free(bytes);
-    return t;
+    tn_tensor bytes = tn_failed(job.target.cx);
+    save(job, extension, extension, &bytes);
+    return bytes;
 }

@@ -19,6 +19,9 @@ tn_writer tn_npy_write, tn_npz_write, tn_safetensors_write;
 /* Runs the writer on a new file, and then puts that in the place of `path`. */
 bool tn_replace_file(const tn_source *target, const char *path, tn_writer *write, const void *job);
 
+/* Runs the writer into a u8 vector: once if `guess` bytes are enough, and otherwise twice. */
+tn_tensor tn_write_tensor(const tn_source *target, tn_writer *write, const void *job, size_t guess);
+
 /* Reports errno, and returns false. */
 bool tn_refuse_write(const tn_source *target);
 bool tn_write_bytes(const tn_source *target, FILE *stream, const void *bytes, size_t size);

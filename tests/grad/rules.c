@@ -251,6 +251,38 @@ TEST(backward_is_all_or_nothing_without_memory) {
     assert_same(tn_grad(b), b);
 }
 
+/* An activation's derivative may work in the memory of a gradient that nothing else needs. */
+TEST(a_gradient_that_is_still_needed_is_not_overwritten) {
+    tn_tensor x = tn_param(VECTOR(TN_F32, -1, 2));
+    tn_tensor y = tn_relu(x);
+    tn_tensor weights = VECTOR(TN_F32, 3, 4);
+    tn_tensor shared = tn_mul(tn_add(y, x), weights);
+    tn_tensor alone = tn_mul(y, weights);
+    tn_tensor ones = VECTOR(TN_F32, 1, 1);
+    tn_tensor slopes[2];
+    tn_set_recording(cx, false);
+    tn_vjp(&shared, &ones, 1, &x, 1, slopes);
+    assert_values(slopes[0], 3, 8);
+    tn_vjp(&alone, &ones, 1, (const tn_tensor[]){x, y}, 2, slopes);
+    assert_values(slopes[0], 0, 4);
+    assert_values(slopes[1], 3, 4);
+    tn_vjp(&y, &weights, 1, &x, 1, slopes);
+    assert_values(weights, 3, 4);
+}
+
+TEST(the_slopes_that_cross_entropy_keeps_serve_every_backward_pass) {
+    tn_tensor logits = tn_param(TENSOR(TN_F64, TN_SHAPE(1, 2), -1, 0));
+    tn_tensor loss = tn_cross_entropy(tn_relu(logits), VECTOR(TN_I32, 0));
+    tn_tensor direct = tn_cross_entropy(logits, VECTOR(TN_I32, 1));
+    double share = 1 / (1 + exp(1));
+    for (int pass = 1; pass <= 3; pass++) {
+        tn_backward(direct);
+        tn_backward(tn_affine(direct, 2, 0));
+        tn_backward(loss);
+        assert_values_near(tn_grad(logits), 1e-14, 3 * pass * share, -3 * pass * share);
+    }
+}
+
 SUITE(CASE(backward_adds_up_and_leaves_the_tape), CASE(parameters_never_share_a_gradient),
       CASE(changing_what_the_tape_needs_is_an_error_through_any_view), CASE(a_step_is_a_change_too),
       CASE(the_tape_copies_memory_that_can_change_unseen),
@@ -261,4 +293,6 @@ SUITE(CASE(backward_adds_up_and_leaves_the_tape), CASE(parameters_never_share_a_
       CASE(known_answers_at_awkward_points), CASE(complex_gradients_point_uphill),
       CASE(products_with_the_jacobian_take_several_outputs_and_inputs),
       CASE(a_hook_sees_the_finished_gradient_and_may_change_it),
-      CASE(backward_is_all_or_nothing_without_memory))
+      CASE(backward_is_all_or_nothing_without_memory),
+      CASE(a_gradient_that_is_still_needed_is_not_overwritten),
+      CASE(the_slopes_that_cross_entropy_keeps_serve_every_backward_pass))

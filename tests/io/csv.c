@@ -143,7 +143,37 @@ TEST(random_tables_come_back_with_their_lines) {
     }
 }
 
-SUITE(CASE(random_tables_come_back_with_their_lines),
-      CASE(every_way_of_saving_gives_the_same_table), CASE(text_is_kept_as_written),
+/* Lines that end in CR alone all go through libcsv, and most others around it. */
+TEST(odd_quoting_reads_the_same_with_any_line_end) {
+    static const char *const cells[] = {"a",      "\"a\"",   "\"b,c\"", "\"\"",
+                                        "",       " \"a\" ", "5\" d",   "\"e\"\"\"",
+                                        "\" a\"", "\"a\" ",  "\"a\"b",  "\""};
+    for (int round = 0; round < 300; round++) {
+        char text[400] = "one,two\n";
+        for (int i = 0; i < 12; i++)
+            (void)snprintf(text + strlen(text), sizeof text - strlen(text), "%s%s",
+                           cells[random_below((int64_t)LENGTH(cells) - (round % 4 ? 2 : 0))],
+                           i % 2 ? "\n" : ",");
+        tn_tensor values[2];
+        char messages[2][400];
+        for (int form = 0; form < 2; form++) {
+            tn_tensor read = READ(text, .separator = ',', .header_line = 1);
+            (void)snprintf(messages[form], sizeof messages[form], "%.60s", tn_error_message(cx));
+            bool refused = tn_error(cx) != TN_OK;
+            tn_error_clear(cx);
+            values[form] = refused ? tn_zeros(cx, TN_F64, TN_SCALAR) : read;
+            for (char *feed; (feed = strchr(text, '\n'));)
+                *feed = '\r';
+            for (char *end; (end = strchr(messages[form], '\n'));)
+                *end = '\r';
+        }
+        assert_string_equal(messages[0], messages[1]);
+        assert_same(values[0], values[1]);
+    }
+}
+
+SUITE(CASE(every_way_of_saving_gives_the_same_table), CASE(text_is_kept_as_written),
       CASE(a_first_row_of_data_is_not_taken_for_names), CASE(doubt_names_the_line_and_the_cause),
-      CASE(options_settle_the_doubt), CASE(random_numbers_are_rounded_as_by_strtod))
+      CASE(options_settle_the_doubt), CASE(random_numbers_are_rounded_as_by_strtod),
+      CASE(random_tables_come_back_with_their_lines),
+      CASE(odd_quoting_reads_the_same_with_any_line_end))

@@ -148,7 +148,17 @@ TEST(what_a_format_cannot_hold_is_refused) {
     assert_false(tn_is_valid(tn_load(NULL, "never.npz", NULL)));
 }
 
-SUITE(CASE(a_read_shared_among_threads_is_whole), CASE(random_tensors_come_back_bit_for_bit),
+TEST(saving_to_memory_takes_headers_of_any_length) {
+    static char note[20000];
+    memset(note, 'a', sizeof note - 1);
+    tn_tensor t = VECTOR(TN_F32, 1, 2, 3);
+    tn_save_options options = {.metadata = NAMES("note", note, NULL)};
+    assert_same(load(tn_save_memory(".safetensors", NULL, &t, 1, &options), NULL), t);
+    assert_same(load(tn_save_memory(".npz", NAMES(note), &t, 1, NULL), note), t);
+}
+
+SUITE(CASE(random_tensors_come_back_bit_for_bit), CASE(a_read_shared_among_threads_is_whole),
       CASE(a_file_is_listed_read_and_mapped), CASE(a_file_cut_anywhere_is_refused),
       CASE(a_changed_npz_fails_its_checksum), CASE(inconsistent_safetensors_headers_are_refused),
-      CASE(what_a_format_cannot_hold_is_refused))
+      CASE(what_a_format_cannot_hold_is_refused),
+      CASE(saving_to_memory_takes_headers_of_any_length))

@@ -69,6 +69,33 @@ class Elementwise(Case):
                         ],
                     )
 
+    def test_pow_is_exact_where_it_can_be_and_knows_its_special_cases(self):
+        edges = [
+            0,
+            1e-42,
+            2**-126,
+            0.5,
+            1,
+            1 + 2**-23,
+            2,
+            2.5,
+            3,
+            2**24,
+            3e38,
+            np.inf,
+            np.nan,
+        ]
+        edges = np.array(edges + [-x for x in edges], "f4")
+        bases, powers = np.meshgrid(np.arange(-60, 61), np.arange(5))
+        for _ in self.rounds(1):
+            self.compare("pow", [self.wrap("f32", x, False) for x in np.meshgrid(edges, edges)])
+            result = self.tn.pow(self.wrap("f32", bases), self.wrap("f32", powers))
+            self.check(result, "f32", (bases**powers).astype("f4"))
+            # From the subnormals up to overflow, where an error in the logarithm counts most.
+            sizes = 2 ** self.rng.normal(0, self.rng.choice([1e-5, 0.5, 20], 20000))
+            exponents = self.rng.uniform(-152, 130, sizes.size) / np.log2(sizes)
+            self.compare("pow", [self.wrap("f32", x, False) for x in (sizes, exponents)])
+
     def test_large_arrays_which_threads_share(self):
         for _ in self.rounds(4):
             shape = self.choose([(300_001,), (611, 523), (3, 401, 257)])

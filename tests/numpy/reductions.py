@@ -184,6 +184,18 @@ class Reductions(Case):
                 self.check(places, "i64", order)
                 self.check(best, x.dtype, np.take_along_axis(values, order, axis))
 
+    def test_the_first_few_of_long_lines(self):
+        for _ in self.rounds(40):
+            dtype = self.choose(("f32", "f64", "i32", "u64", "f16"))
+            values = self.rng.integers(0, self.choose((3, 2000)), (3, 1700 + self.rng.integers(64)))
+            values = values.astype(NUMPY[dtype])
+            values[0, self.rng.integers(1700, size=2)] = 0 if dtype in EXACT else np.nan
+            values[1, -1] = self.choose((0, 2001))
+            k, largest, places = self.choose((1, 5, 16)), self.choose((False, True)), Tensor()
+            self.tn.top_k(self.wrap(dtype, values, False), k, 1, largest, None, ctypes.byref(places))
+            keys = np.nan_to_num(values.astype(float), nan=np.inf) * (-1 if largest else 1)
+            self.check(places, "i64", np.argsort(keys, 1, "stable")[:, :k])
+
     def test_cross_entropy(self):
         for _ in self.rounds(100):
             dtype = self.choose(("f16", "bf16", "f32", "f64"))

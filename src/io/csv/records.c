@@ -18,7 +18,7 @@ typedef struct {
     size_t length, text_room, starts_room;
     int64_t line;
     bool after_return; /* so that CR LF counts as one line end */
-    bool has_quotes;   /* until there are, no cell holds a line end */
+    bool has_nul;
     bool stopped;
 } scanner;
 
@@ -60,15 +60,7 @@ static bool make_room(scanner *in, size_t length) {
     return !in->stopped;
 }
 
-static void take_cell(void *bytes, size_t length, void *user) {
-    scanner *in = user;
-    const char *cell = bytes;
-    if (in->stopped)
-        return;
-    in->record.line = record_line(in);
-    for (size_t i = 0; in->has_quotes && i < length; i++)
-        count_line_end(in, cell[i]);
-    in->after_return = false;
+static inline void add_cell(scanner *in, const char *cell, size_t length) {
     for (size_t cut; length && (cut = padding(cell, length > 1 ? cell : NULL)); length -= cut)
         cell += cut;
     for (size_t cut;
@@ -87,6 +79,19 @@ static void take_cell(void *bytes, size_t length, void *user) {
     in->text[in->length++] = '\0';
 }
 
+/* From libcsv, which alone meets cells that hold line ends. */
+static void take_cell(void *bytes, size_t length, void *user) {
+    scanner *in = user;
+    const char *cell = bytes;
+    if (in->stopped)
+        return;
+    in->record.line = record_line(in);
+    for (size_t i = 0; i < length; i++)
+        count_line_end(in, cell[i]);
+    in->after_return = false;
+    add_cell(in, cell, length);
+}
+
 /* A NUL inside a cell would cut it short. */
 static bool holds_nul(const scanner *in) {
     size_t ends = 0;
@@ -97,7 +102,7 @@ static bool holds_nul(const scanner *in) {
 
 static void take_line_end(int byte, void *user) {
     scanner *in = user;
-    if (in->record.used && holds_nul(in))
+    if (in->record.used && in->has_nul && holds_nul(in))
         give_up(in, in->record.line, "it holds a NUL byte; save the table as CSV in UTF-8");
     if (in->record.used && !in->stopped) {
         in->starts[in->record.count] = in->length;
@@ -138,27 +143,47 @@ static bool ends_line(char byte) {
     return (byte == '\n') | (byte == '\r');
 }
 
-static void split_line(scanner *in, const char *cell, const char *end) {
-    for (const char *next; (next = memchr(cell, in->scan->separator, (size_t)(end - cell)));
-         cell = next + 1)
-        take_cell((char *)cell, (size_t)(next - cell), in);
-    take_cell((char *)cell, (size_t)(end - cell), in);
+/* False, with nothing taken, unless quotes come only in pairs around whole cells. */
+static bool split_line(scanner *in, const char *cell, const char *end) {
+    const char separator = in->scan->separator;
+    const bool has_quotes = memchr(cell, '"', (size_t)(end - cell));
+    in->record.line = in->line;
+    in->after_return = false;
+    while (!in->stopped) {
+        bool quoted = has_quotes && *cell == '"';
+        cell += quoted;
+        const char *stop = memchr(cell, quoted ? '"' : separator, (size_t)(end - cell));
+        const char *next = stop ? stop + quoted : end;
+        size_t length = (size_t)((stop ? stop : end) - cell);
+        if (quoted ? !stop || (next < end && *next != separator)
+                   : has_quotes && memchr(cell, '"', length)) {
+            in->record = (tn_record){0};
+            in->length = 0;
+            return false;
+        }
+        add_cell(in, cell, length);
+        if (next == end)
+            break;
+        cell = next + 1;
+    }
+    return true;
 }
 
-/* Until a quote turns up, whole lines need no state machine, which takes a third of the time. The
- * first line end goes through libcsv, to finish the line that it may hold part of. */
+/* Most lines need no state machine, which takes a third of the time. The first line end goes
+ * through libcsv, to finish the line that it may hold part of. */
 static void parse_piece(scanner *in, const char *bytes, size_t size) {
-    in->has_quotes = in->has_quotes || memchr(bytes, '"', size);
+    in->has_nul = in->has_nul || memchr(bytes, '\0', size);
+    for (const char *rival = in->scan->rivals; rival && *rival; rival++)
+        in->scan->met_rival = in->scan->met_rival || memchr(bytes, *rival, size);
     const char *line = bytes, *end = bytes + size;
-    for (const char *feed; !in->has_quotes && (feed = memchr(line, '\n', (size_t)(end - line)));
+    for (const char *feed; !in->stopped && (feed = memchr(line, '\n', (size_t)(end - line)));
          line = feed + 1) {
         const char *stop = memchr(line, '\r', (size_t)(feed - line));
-        if (line == bytes || (stop && stop + 1 < feed) || ends_line(*line)) {
+        if (line == bytes || in->parser.quoted || (stop && stop + 1 < feed) || ends_line(*line) ||
+            !split_line(in, line, stop ? stop : feed))
             parse(in, line, (size_t)(feed + 1 - line));
-        } else {
-            split_line(in, line, stop ? stop : feed);
+        else
             take_line_end('\n', in);
-        }
     }
     parse(in, line, (size_t)(end - line));
 }

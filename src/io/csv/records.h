@@ -27,6 +27,8 @@ typedef struct {
      * since another may do. */
     const char *problem;
     int64_t problem_line;
+    const char *rivals; /* bytes to look out for, or NULL */
+    bool met_rival;
 } tn_scan;
 
 void tn_scan_records(const tn_source *source, tn_scan *scan);

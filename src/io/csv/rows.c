@@ -69,7 +69,10 @@ static bool read_pass(tn_table *table) {
         for (int kind = 0; kind < TN_CELL_KINDS; kind++)
             table->fields[i].kinds[kind].count = 0;
     }
-    tn_scan scan = {table->separator, table->first_line, read_row, table, NULL, 0};
+    tn_scan scan = {.separator = table->separator,
+                    .first_line = table->first_line,
+                    .visit = read_row,
+                    .user = table};
     tn_scan_records(&table->source, &scan);
     return tn_scan_check(&table->source, &scan);
 }

@@ -6,7 +6,8 @@
 enum { SAMPLE_BYTES = 1 << 18, FEWEST_RECORDS = 8 };
 
 /* In order of preference: a comma is the likeliest of them to be part of a cell. */
-static const char separators[] = "\t;,";
+#define RARER_SEPARATORS "\t;"
+static const char separators[] = RARER_SEPARATORS ",";
 
 static bool keep_record(void *user, const tn_record *record) {
     tn_sample *sample = user;
@@ -39,7 +40,7 @@ tn_cell_kind tn_sample_kind(const tn_sample *sample, size_t record, size_t cell)
  * that first one may be titles, and so do not vote. */
 static size_t usual_width(const tn_sample *sample) {
     size_t width = 1, most = 0;
-    for (size_t i = 0; i < sample->count; i++) {
+    for (size_t i = 0; i + most < sample->count; i++) {
         size_t count = sample->records[i].count, same = 0, single = 0;
         for (size_t j = i; j < sample->count; j++) {
             same += sample->records[j].count == count && !tn_is_comment(&sample->records[j]);
@@ -61,7 +62,8 @@ static tn_sample *cut(const tn_source *source, char separator, int64_t first_lin
     }
     sample->source = source;
     sample->plain = plain;
-    sample->scan = (tn_scan){separator, first_line, keep_record, sample, NULL, 0};
+    sample->scan =
+        (tn_scan){separator, first_line, keep_record, sample, NULL, 0, RARER_SEPARATORS, false};
     tn_scan_records(source, &sample->scan);
     sample->width = usual_width(sample);
     return sample;
@@ -95,7 +97,9 @@ static char declared_separator(const tn_source *source) {
 }
 
 static tn_sample *cut_best(const tn_source *source, int64_t first_line, locale_t plain) {
-    tn_sample *best = NULL;
+    tn_sample *best = cut(source, ',', first_line, plain);
+    if (!best || !best->scan.met_rival)
+        return best;
     double best_score = 0;
     for (const char *separator = separators; *separator; separator++) {
         tn_sample *sample = cut(source, *separator, first_line, plain);
