@@ -55,6 +55,7 @@ static void run_block(const tn_schedule *plan, const tn_product *block, char *sc
     if (!plan->dots && block->columns > panel)
         cut = (panel_cut){block->columns / panel, panel, block->columns % panel};
     tn_tile tile = tn_tile_of(block);
+    tile.prefetches = plan->prefetches;
     tile.b_jump = tile.out_jump = panel * plan->size;
     tile.addend_jump = panel * block->addend.column;
     if (plan->packs_b && block->depth > 0) {

@@ -78,7 +78,7 @@ static void choose_form(tn_schedule *plan, const tn_product *p) {
 
 static void plan_dots(tn_schedule *plan, const tn_product *p) {
     plan->packs_a = p->a.column != plan->size;
-    plan->packs_b = plan->stages_out = plan->splits_rows = false;
+    plan->packs_b = plan->stages_out = plan->prefetches = plan->splits_rows = false;
     plan->vectors = 1;
     plan->height = plan->lane->dot_rows;
     plan->packed_rows = p->rows;
@@ -105,8 +105,12 @@ static void plan_tiles(tn_schedule *plan, const tn_product *p) {
         p->b.column == plan->size && few_rows && b_bytes > cache && p->columns > 2 * panel;
     plan->packs_b =
         p->b.column != plan->size || !(few_rows || b_bytes <= cache / 32 || (cached && aligned));
-    plan->packs_a =
-        p->a.column != 0 && p->a.column % ALIASING_STRIDE == 0 && p->columns > 2 * panel;
+    /* A strip of a transposed a takes a little of many cache lines, which is slow from afar. */
+    bool scattered =
+        tn_magnitude(p->a.column) > TN_ALIGNMENT && p->rows * p->depth * plan->size > 2 * cache;
+    plan->packs_a = p->a.column != 0 && (p->a.column % ALIASING_STRIDE == 0 || scattered) &&
+                    p->columns > 2 * panel;
+    plan->prefetches = !streams && p->rows * p->columns * plan->size > cache / 2;
     plan->depth_block = even_piece(p->depth, !streams      ? DEPTH_BLOCK
                                              : p->rows > 2 ? 2 * STREAM_DEPTH
                                                            : STREAM_DEPTH);

@@ -14,6 +14,7 @@ typedef struct {
     bool packs_a;        /* copies rows of a before use */
     bool packs_b;        /* copies each block of b into panels */
     bool stages_out;     /* builds each block of the result aside, and transposes it into place */
+    bool prefetches;     /* the result is too large for the level 2 cache */
     bool splits_rows;    /* threads share out the rows, or else the columns */
     int vectors;         /* across a panel of b, which is one tile wide */
     int height;          /* of a tile, at most */
@@ -63,7 +64,7 @@ TN_INLINE int64_t tn_scratch_bytes(const tn_schedule *schedule) {
 /* Computes a scheduled product, or any range of its rows or columns, on this thread. */
 void tn_run_schedule(const tn_schedule *schedule, const tn_product *product, char *scratch);
 
-/* Whether a product is one panel wide, one block deep and too quick to be worth a plan or a second
+/* Whether a product is one block deep and too quick to be worth a plan or a second
  * thread. */
 bool tn_is_small_product(const tn_lane *lane, const tn_product *product);
 

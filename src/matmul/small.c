@@ -15,8 +15,10 @@ bool tn_is_small_product(const tn_lane *lane, const tn_product *p) {
                (p->depth + lane->width) * p->columns <= MOST_STEPS;
     int64_t size = tn_element_size(p->dtype);
     int64_t vectors = tn_vectors_for(lane, p->columns);
-    if (vectors > lane->tile_vectors || p->depth > MOST_DEPTH || p->rows > MOST_STEPS ||
-        p->rows * vectors * p->depth > MOST_STEPS || (p->addend.data && p->addend.column != size))
+    if ((vectors > lane->tile_vectors && p->b.column != size) || p->columns > MOST_STEPS ||
+        p->depth > MOST_DEPTH || p->rows > MOST_STEPS ||
+        tn_larger(p->rows, 4) * vectors * tn_larger(p->depth, 4) > MOST_STEPS ||
+        (p->addend.data && p->addend.column != size))
         return false;
     /* Transposing b pays from a few rows on, and a tile that is mostly empty does only if short. */
     bool fills_tile = 4 * p->columns >= 3 * lane->width || (p->rows + 4) * (p->depth + 1) <= 512;
@@ -56,6 +58,22 @@ TN_INLINE void run_strips(const tn_lane *lane, tn_tile *tile, int64_t rows) {
     }
 }
 
+/* The last two panels share their vectors evenly, as strips do their rows. */
+static TN_NOINLINE void run_panels(const tn_lane *lane, const tn_tile *whole, int64_t rows) {
+    for (int64_t first = 0, width = 0; first < whole->columns; first += width) {
+        int64_t left = whole->columns - first;
+        width = tn_lesser(
+            tn_strip_height(lane->tile_vectors, tn_vectors_for(lane, left)) * lane->width, left);
+        tn_tile panel = *whole;
+        panel.columns = width;
+        panel.b.data += first * whole->b.column;
+        panel.out.data += first * whole->out.column;
+        if (panel.addend.data)
+            panel.addend.data += first * whole->addend.column;
+        run_strips(lane, &panel, rows);
+    }
+}
+
 static void run_transposing(const tn_kernels *kernels, const tn_lane *lane, tn_tile *tile,
                             int64_t rows) {
     _Alignas(TN_ALIGNMENT) char panel[PANEL_BYTES];
@@ -80,6 +98,8 @@ void tn_run_small(const tn_kernels *kernels, const tn_product *product, int64_t 
     }
     if (suits_dots(lane, product))
         lane->dots[product->rows - 1](&tile);
+    else if (tile.columns > (int64_t)lane->tile_vectors * lane->width)
+        run_panels(lane, &tile, product->rows);
     else if (tile.b.column == tile.out.column)
         run_strips(lane, &tile, product->rows);
     else

@@ -44,6 +44,9 @@ TN_INLINE void tile_multiply(int rows, int vectors, int64_t last, tile_sums sums
         UNROLL
         for (int j = 0; j < vectors; j++)
             right[j] = load_some((const scalar *)b + j * WIDTH, j + 1 < vectors ? WIDTH : last);
+        UNROLL
+        for (int j = 0; j < vectors && rows > 1; j++)
+            right[j] = in_register(right[j]);
         EACH_SUM(sums[i][j] =
                      multiply_add(splat(*(const scalar *)(a + i * a_row)), right[j], sums[i][j]))
     }
@@ -80,6 +83,10 @@ TN_INLINE void tile_repeat(int rows, int vectors, int64_t last, const tn_tile *t
         EACH_SUM(sums[i][j] = splat(0))
         const char *a = tile->a.data + repeat * tile->a_jump;
         const char *b = tile->b.data + repeat * tile->b_jump;
+        /* A large result is in no near cache, and the sums take long enough to fetch it. */
+        if (vectors == TILE_VECTORS && rows > 4 && tile->prefetches)
+            EACH_SUM(__builtin_prefetch(
+                tile->out.data + repeat * tile->out_jump + i * tile->out.row + j * VECTOR_BYTES, 1))
         /* Masked loads from beyond the caches are slow, and the widest tiles take the large b. */
         if (vectors == TILE_VECTORS && last == WIDTH)
             tile_multiply(rows, vectors, WIDTH, sums, tile, a, b);
