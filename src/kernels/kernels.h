@@ -70,7 +70,7 @@ typedef struct {
     int64_t columns;
     double alpha, beta;
     bool rectify;    /* applies relu */
-    bool prefetches; /* its result, before it starts on the sums */
+    bool prefetches; /* its result and the next strip of a */
     int64_t repeats; /* of all that, with each operand moved on by its jump in bytes */
     int64_t a_jump, b_jump, addend_jump, out_jump;
 } tn_tile;

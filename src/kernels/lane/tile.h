@@ -12,14 +12,15 @@
 /* The sums, one row of b and one element of a must fit in 32 registers, or in 16. */
 #if defined(__AVX512F__) || defined(__aarch64__)
 #define TILE_VECTORS 4
-#define TILE_ROWS {8, 8, 8, 6}
+#define TILE_ROWS {8, 8, 8, WIDEST_ROWS}
 #define EACH_TILE(X) UP_TO_8_ROWS(X, 1) UP_TO_8_ROWS(X, 2) UP_TO_8_ROWS(X, 3) UP_TO_6_ROWS(X, 4)
 #else
 #define TILE_VECTORS 2
-#define TILE_ROWS {8, 6}
+#define TILE_ROWS {8, WIDEST_ROWS}
 #define EACH_TILE(X) UP_TO_8_ROWS(X, 1) UP_TO_6_ROWS(X, 2)
 #endif
 /* clang-format on */
+#define WIDEST_ROWS 6
 
 typedef vec tile_sums[TN_TILE_ROWS][TN_TILE_VECTORS];
 
@@ -34,12 +35,17 @@ typedef vec tile_sums[TN_TILE_ROWS][TN_TILE_VECTORS];
         }                                                               \
     }
 
+/* Unless `ahead` is 0, it asks for two rows of the next strip of a, from that many bytes on. */
 TN_INLINE void tile_multiply(int rows, int vectors, int64_t last, tile_sums sums,
-                             const tn_tile *tile, const char *a, const char *b) {
+                             const tn_tile *tile, const char *a, const char *b, int64_t ahead) {
     const int64_t a_row = tile->a.row;
     const int64_t a_step = tile->a.column;
     const int64_t b_step = tile->b.row;
     for (int64_t k = tile->depth; k > 0; k--, a += a_step, b += b_step) {
+        if (!__builtin_constant_p(ahead)) {
+            __builtin_prefetch(a + ahead, 0, 2);
+            __builtin_prefetch(a + ahead + rows / 2 * a_row, 0, 2);
+        }
         vec right[TN_TILE_VECTORS];
         UNROLL
         for (int j = 0; j < vectors; j++)
@@ -83,15 +89,17 @@ TN_INLINE void tile_repeat(int rows, int vectors, int64_t last, const tn_tile *t
         EACH_SUM(sums[i][j] = splat(0))
         const char *a = tile->a.data + repeat * tile->a_jump;
         const char *b = tile->b.data + repeat * tile->b_jump;
-        /* A large result is in no near cache, and the sums take long enough to fetch it. */
-        if (vectors == TILE_VECTORS && rows > 4 && tile->prefetches)
-            EACH_SUM(__builtin_prefetch(
-                tile->out.data + repeat * tile->out_jump + i * tile->out.row + j * VECTOR_BYTES, 1))
-        /* Masked loads from beyond the caches are slow, and the widest tiles take the large b. */
-        if (vectors == TILE_VECTORS && last == WIDTH)
-            tile_multiply(rows, vectors, WIDTH, sums, tile, a, b);
-        else
-            tile_multiply(rows, vectors, last, sums, tile, a, b);
+        /* The widest tiles take the large products, and masked loads from memory are slow. */
+        if (vectors < TILE_VECTORS || last != WIDTH) {
+            tile_multiply(rows, vectors, last, sums, tile, a, b, 0);
+        } else if (rows < WIDEST_ROWS || !tile->prefetches) {
+            tile_multiply(rows, vectors, WIDTH, sums, tile, a, b, 0);
+        } else {
+            const char *out = tile->out.data + repeat * tile->out_jump;
+            EACH_SUM(__builtin_prefetch(out + i * tile->out.row + j * VECTOR_BYTES, 1))
+            tile_multiply(rows, vectors, WIDTH, sums, tile, a, b,
+                          (rows + repeat % (rows / 2)) * tile->a.row);
+        }
         tile_finish(rows, vectors, last, sums, tile, repeat);
     }
 }
