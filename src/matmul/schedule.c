@@ -110,7 +110,7 @@ static void plan_tiles(tn_schedule *plan, const tn_product *p) {
         tn_magnitude(p->a.column) > TN_ALIGNMENT && p->rows * p->depth * plan->size > 2 * cache;
     plan->packs_a = p->a.column != 0 && (p->a.column % ALIASING_STRIDE == 0 || scattered) &&
                     p->columns > 2 * panel;
-    plan->prefetches = !streams && p->rows * p->columns * plan->size > 2 * cache;
+    plan->prefetches = !streams && p->rows * p->columns * plan->size >= cache;
     plan->depth_block = even_piece(p->depth, !streams      ? DEPTH_BLOCK
                                              : p->rows > 2 ? 2 * STREAM_DEPTH
                                                            : STREAM_DEPTH);
