@@ -59,6 +59,7 @@ sources = files(
   'runtime/error.c',
   'runtime/heap.c',
   'runtime/machine.c',
+  'runtime/partner.c',
   'runtime/pool.c',
   'runtime/team.c',
   'kernels/copy.c',

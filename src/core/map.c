@@ -185,11 +185,11 @@ static bool is_costly(const tn_stage *stage) {
     }
 }
 
-static int parts_for(const tn_runtime *rt, const tn_stage *stages, int count, int64_t bytes) {
+static int parts_for(tn_runtime *rt, const tn_stage *stages, int count, int64_t bytes) {
     int64_t least = TN_STREAM_PER_PART / (count > 3 ? 2 : 1);
     for (int i = 0; i < count; i++)
         least = is_costly(&stages[i]) ? TN_STREAM_PER_PART / 2 : least;
-    return tn_parts_for(rt, bytes, least);
+    return tn_parts_nearby(rt, bytes, least);
 }
 
 static bool writes_directly(const tn_stage *stages, int count, const tn_array *out) {

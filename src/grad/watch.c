@@ -6,7 +6,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 void tn_set_anomaly_mode(tn_context *cx, bool on) {
     if (!cx)
@@ -41,17 +40,11 @@ void tn_set_profiling(tn_context *cx, bool on) {
     cx->watching = cx->profiling || cx->anomaly_mode;
 }
 
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 tn_stopwatch tn_watch_start(tn_context *cx) {
     if (!cx->profiling || cx->timing)
         return (tn_stopwatch){0};
     cx->timing = true;
-    return (tn_stopwatch){true, now(), cx->result_bytes};
+    return (tn_stopwatch){true, tn_seconds(), cx->result_bytes};
 }
 
 /* When the table is full, its last entry takes every other op. */
@@ -75,7 +68,7 @@ static tn_profile_entry *entry_for(tn_context *cx, const char *name, bool backwa
 void tn_watch_stop(tn_context *cx, tn_stopwatch stopwatch, const char *name, bool backward) {
     if (!stopwatch.running)
         return;
-    double seconds = now() - stopwatch.start;
+    double seconds = tn_seconds() - stopwatch.start;
     tn_profile_entry *entry = entry_for(cx, name, backward);
     entry->calls++;
     entry->seconds += seconds;

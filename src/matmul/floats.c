@@ -10,23 +10,23 @@ typedef struct {
     tn_product product;
     bool small;        /* the plan is then unused */
     char *second_half; /* room for the product over the second half of the depth, or NULL */
-    const tn_walk *slots;
+    tn_walk *slots;    /* or NULL */
     char *scratch;
 } float_job;
 
-/* A product with few rows is bound by loading b, which counts as four rows' worth. */
-static int parts_for(const tn_runtime *rt, const float_job *job, int64_t slots) {
+/* A product with few rows is bound by loading b, which counts as four rows' worth. The least work
+ * and the largest operand for one thread are divided by `nearness`. */
+static int parts_for(const tn_runtime *rt, const float_job *job, int64_t slots, int nearness) {
     const tn_product *p = &job->product;
     double work = (double)slots * (double)(p->rows + 4) * (double)(p->depth + 4) *
                   (double)tn_larger(p->columns, job->plan.lane->width);
     double least = (double)WORK_PER_PART * job->plan.lane->width;
     int64_t largest = tn_larger(tn_larger(p->rows, p->columns) * p->depth, p->rows * p->columns);
-    if (work < 2 * least)
-        return slots == 1 && largest >= TN_RESIDENT_BYTES / tn_element_size(p->dtype) &&
-                       rt->threads > 1
-                   ? 2
-                   : 1;
-    return work >= least * rt->threads ? rt->threads : (int)(work / least);
+    if (work >= 2 * least)
+        return work >= least * rt->threads ? rt->threads : (int)(work / least);
+    bool resident =
+        slots == 1 && largest >= TN_RESIDENT_BYTES / nearness / tn_element_size(p->dtype);
+    return rt->threads > 1 && (resident || work * nearness >= 2 * least) ? 2 : 1;
 }
 
 static void run_share(const float_job *job, tn_product piece, int part, int parts, char *scratch) {
@@ -101,11 +101,17 @@ static void slots_part(void *argument, int part, int parts) {
     }
 }
 
-static tn_status run(tn_runtime *rt, float_job *job, tn_task *task, int parts) {
-    size_t bytes = (size_t)(parts * tn_scratch_bytes(&job->plan));
+static tn_status run(tn_runtime *rt, float_job *job, tn_task *task, int64_t slots) {
+    int most = parts_for(rt, job, slots, TN_NEAR_FACTOR);
+    int parts = most == 2 && parts_for(rt, job, slots, 1) == 1 ? 1 + tn_shares_nearby(rt) : most;
+    size_t bytes = (size_t)(most * tn_scratch_bytes(&job->plan));
     job->scratch = tn_allocate(rt, bytes);
     if (!job->scratch)
         return rt->status;
+    if (job->slots) {
+        parts = (int)tn_lesser(parts, slots);
+        tn_walk_spread(job->slots, parts);
+    }
     tn_parallel(task, job, parts);
     tn_release(rt, job->scratch, bytes);
     return TN_OK;
@@ -124,8 +130,9 @@ static tn_status multiply_planned(tn_runtime *rt, const tn_product *product, cha
     float_job job;
     job.product = *product;
     job.second_half = second_half;
+    job.slots = NULL;
     tn_schedule_product(&job.plan, rt->kernels, &job.product);
-    return run(rt, &job, matrix_part, parts_for(rt, &job, 1));
+    return run(rt, &job, matrix_part, 1);
 }
 
 static tn_status multiply_whole(tn_runtime *rt, const tn_product *product) {
@@ -157,8 +164,8 @@ tn_status tn_multiply_float_slots(tn_runtime *rt, const tn_product *product, tn_
                      .slots = slots};
     if (!job.small)
         tn_schedule_product(&job.plan, rt->kernels, &job.product);
-    int parts = parts_for(rt, &job, slots->count);
-    if (!job.small && parts_for(rt, &job, 1) >= parts && slots->count % parts != 0 &&
+    int parts = parts_for(rt, &job, slots->count, 1);
+    if (!job.small && parts_for(rt, &job, 1, 1) >= parts && slots->count % parts != 0 &&
         slots->count < 8 * parts)
         return tn_multiply_each_slot(rt, multiply_whole, *product, slots, false);
     /* Each strip of a run of small products finds their operands still in the level 1 cache. */
@@ -167,7 +174,5 @@ tn_status tn_multiply_float_slots(tn_runtime *rt, const tn_product *product, tn_
             (product->rows + product->columns) * (product->depth + 1) * product->out.column;
         tn_walk_limit(slots, tn_larger(BYTES_IN_FLIGHT / bytes, 1));
     }
-    parts = (int)tn_lesser(parts, slots->count);
-    tn_walk_spread(slots, parts);
-    return run(rt, &job, slots_part, parts);
+    return run(rt, &job, slots_part, slots->count);
 }

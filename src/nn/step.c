@@ -12,11 +12,12 @@ typedef struct {
     /* Bit i % 64 is set if parameter i may be shared out. Workers go by this, so as not to pull the
      * other slots out of the caller's cache. */
     uint64_t shared;
-    atomic_size_t culprit; /* a parameter whose gradient is not finite, or SIZE_MAX */
+    int64_t resident_bytes; /* from which a parameter is */
+    atomic_size_t culprit;  /* a parameter whose gradient is not finite, or SIZE_MAX */
 } step_job;
 
-TN_INLINE bool is_resident(const tn_slot *slot) {
-    return slot->count * tn_element_size(slot->dtype) >= TN_RESIDENT_BYTES;
+TN_INLINE int64_t bytes_of(const tn_slot *slot) {
+    return slot->count * tn_element_size(slot->dtype);
 }
 
 /* Finds this part's share of a parameter; false if there is nothing for it to do. */
@@ -25,8 +26,9 @@ TN_INLINE bool find_share(const step_job *job, size_t index, int part, int parts
     const tn_slot *slot = &job->opt->slots[index];
     if ((part > 0 && !shared) || !slot->gradient)
         return false;
-    *share = shared && is_resident(slot) ? tn_share(slot->count, TN_ALIGNMENT / 2, part, parts)
-                                         : (tn_range){0, part == 0 ? slot->count : 0};
+    *share = shared && bytes_of(slot) >= job->resident_bytes
+                 ? tn_share(slot->count, TN_ALIGNMENT / 2, part, parts)
+                 : (tn_range){0, part == 0 ? slot->count : 0};
     return share->start < share->stop;
 }
 
@@ -94,9 +96,12 @@ static int64_t gather_arrays(tn_optimizer *opt, step_job *job) {
         slot->stored = tn_real_dtype(param->array.dtype);
         slot->weights = param->array.data;
         slot->gradient = param->gradient ? param->gradient->array.data : NULL;
-        if (slot->gradient && is_resident(slot)) {
+        if (bytes_of(slot) >= TN_RESIDENT_BYTES / TN_NEAR_FACTOR &&
+            bytes_of(slot) < job->resident_bytes && tn_shares_nearby(&opt->cx->rt))
+            job->resident_bytes = TN_RESIDENT_BYTES / TN_NEAR_FACTOR;
+        if (slot->gradient && bytes_of(slot) >= job->resident_bytes) {
             job->shared |= UINT64_C(1) << i % 64;
-            bytes += slot->count * tn_element_size(slot->dtype);
+            bytes += bytes_of(slot);
         }
     }
     return bytes;
@@ -109,8 +114,10 @@ static void step(tn_optimizer *opt) {
                  "this optimizer evaluates the loss itself; use tn_minimize_function");
         return;
     }
-    step_job job = {rt->kernels, opt, 0, SIZE_MAX};
-    int parts = tn_parts_for(rt, gather_arrays(opt, &job), TN_RESIDENT_BYTES / 2);
+    step_job job = {rt->kernels, opt, 0, TN_RESIDENT_BYTES, SIZE_MAX};
+    int64_t bytes = gather_arrays(opt, &job);
+    int parts = (int)tn_larger(tn_parts_for(rt, bytes, TN_RESIDENT_BYTES / 2),
+                               bytes > 0 && rt->threads > 1 ? 2 : 1);
     if (opt->checks_finite)
         tn_parallel(check_part, &job, parts);
     size_t culprit = atomic_load(&job.culprit);

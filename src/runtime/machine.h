@@ -22,4 +22,7 @@ const tn_machine *tn_this_machine(void);
 /* Whether a limit such as `ulimit -v` is in force right now. */
 bool tn_address_space_is_limited(void);
 
+/* On a clock that never goes back. */
+double tn_seconds(void);
+
 #endif

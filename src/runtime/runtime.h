@@ -3,6 +3,7 @@
 #define TN_RUNTIME_RUNTIME_H
 
 #include "runtime/heap.h"
+#include "runtime/partner.h"
 #include "runtime/team.h"
 
 #include <stdarg.h>
@@ -14,6 +15,7 @@ typedef struct {
     const char *outer_call; /* the function that the user called, while inner_call is set */
     const char *inner_call; /* the op that is running for it, or NULL between calls */
     tn_heap heap;
+    tn_partner partner;
     char message[768];
 } tn_runtime;
 
@@ -55,6 +57,21 @@ TN_INLINE void tn_release(tn_runtime *rt, void *block, size_t size) {
 /* Into how many parts to cut `work` so that each gets at least `least` of it. */
 TN_INLINE int tn_parts_for(const tn_runtime *rt, int64_t work, int64_t least) {
     return work < 2 * least ? 1 : (int)tn_lesser(rt->threads, work / least);
+}
+
+/* A partner that is near pays for this many times less work. */
+#define TN_NEAR_FACTOR 6
+
+TN_INLINE bool tn_shares_nearby(tn_runtime *rt) {
+    return rt->threads > 1 && tn_partner_is_near(&rt->partner);
+}
+
+/* tn_parts_for, or 2 for less work while the partner is near. That can change from call to call, so
+ * what a caller allocates must not depend on it. */
+TN_INLINE int tn_parts_nearby(tn_runtime *rt, int64_t work, int64_t least) {
+    if (work < 2 * least && work * TN_NEAR_FACTOR >= 2 * least)
+        return 1 + tn_shares_nearby(rt);
+    return tn_parts_for(rt, work, least);
 }
 
 #endif
