@@ -41,6 +41,12 @@ TN_INLINE bool tn_holds_block(tn_held_block *held, tn_block block, int64_t rows,
  * same figure as products, so that an array is shared out by each of them or by none. */
 #define TN_STREAM_PER_PART (TN_RESIDENT_BYTES / 2)
 
+/* Into how many parts to cut a pass over an array, as by tn_parts_nearby. */
+TN_INLINE int tn_parts_over(tn_runtime *rt, const tn_array *array) {
+    return tn_parts_nearby(rt, tn_count(&array->shape) * tn_element_size(array->dtype),
+                           TN_STREAM_PER_PART);
+}
+
 /* A result this large would only push everything else out of the caches. Building it a buffer at a
  * time and streaming that out also saves reading the old contents. */
 #define TN_STREAMED_BYTES (40 << 20)

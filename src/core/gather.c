@@ -88,9 +88,9 @@ static void index_part(void *argument, int part, int parts) {
 }
 
 /* Shares out the first axis that is long enough and, for sums, keeps the parts' targets apart. */
-static int parts_for(const tn_runtime *rt, index_job *job, bool by_element) {
+static int parts_for(tn_runtime *rt, index_job *job, bool by_element) {
     int64_t bytes = tn_count(&job->picked.shape) * tn_element_size(job->picked.dtype);
-    int parts = tn_parts_for(rt, bytes, TN_STREAM_PER_PART / (by_element ? 2 : 1));
+    int parts = tn_parts_nearby(rt, bytes, TN_STREAM_PER_PART / (by_element ? 2 : 1));
     for (int i = 0; i < job->picked.shape.rank && parts > 1; i++) {
         job->shared_axis = i;
         if (job->picked.shape.dims[i] >= 4 * parts &&

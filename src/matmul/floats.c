@@ -24,8 +24,8 @@ static int parts_for(const tn_runtime *rt, const float_job *job, int64_t slots, 
     int64_t largest = tn_larger(tn_larger(p->rows, p->columns) * p->depth, p->rows * p->columns);
     if (work >= 2 * least)
         return work >= least * rt->threads ? rt->threads : (int)(work / least);
-    bool resident =
-        slots == 1 && largest >= TN_RESIDENT_BYTES / nearness / tn_element_size(p->dtype);
+    bool resident = (double)slots * (double)(largest * tn_element_size(p->dtype) * nearness) >=
+                    TN_RESIDENT_BYTES;
     return rt->threads > 1 && (resident || work * nearness >= 2 * least) ? 2 : 1;
 }
 

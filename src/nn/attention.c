@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-enum { SCORES_PER_PART = 8192 };
-
 typedef struct {
     const tn_training_kernels *kernels;
     void *out;
@@ -31,7 +29,7 @@ static tn_status run_weights(const tn_call *call, const tn_array *output) {
                        tn_count(shape) / keys,
                        keys,
                        *(const bool *)call->attributes ? shape->dims[shape->rank - 2] : 0};
-    tn_parallel(weights_part, &job, tn_parts_for(&call->cx->rt, tn_count(shape), SCORES_PER_PART));
+    tn_parallel(weights_part, &job, tn_parts_over(&call->cx->rt, output));
     return TN_OK;
 }
 

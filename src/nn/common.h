@@ -2,6 +2,7 @@
 #ifndef TN_NN_COMMON_H
 #define TN_NN_COMMON_H
 
+#include "core/copy.h"
 #include "kernels/training.h"
 #include "ops/ops.h"
 

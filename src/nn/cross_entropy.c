@@ -42,8 +42,10 @@ static tn_status run_rows(const tn_call *call, const tn_array *losses, double sc
                     call->count > SLOPES ? tn_elements(call->inputs[SLOPES]) : NULL,
                     scale};
     tn_parallel(rows_part, &job,
-                tn_parts_for(rt, logits->shape.dims[0] * (logits->shape.dims[1] + 64),
-                             TN_STREAM_PER_PART / 8));
+                tn_parts_nearby(rt,
+                                logits->shape.dims[0] * (logits->shape.dims[1] + 16) *
+                                    tn_element_size(logits->dtype),
+                                TN_STREAM_PER_PART));
     tn_core_free(rt, &labels);
     return TN_OK;
 }

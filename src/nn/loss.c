@@ -46,8 +46,7 @@ static tn_status compare(const tn_call *call, tn_tensor out, bool slopes, double
                       tn_elements(call->inputs[1]), tn_elements(out)},
                      slopes ? kernels->error_slopes : kernels->errors,
                      tn_count(tn_dims_of(out))};
-    tn_parallel(error_part, &job,
-                tn_parts_for(rt, job.count, error->kind == TN_LOGISTIC_ERROR ? 8192 : 32768));
+    tn_parallel(error_part, &job, tn_parts_over(rt, tn_array_of(out)));
     return TN_OK;
 }
 

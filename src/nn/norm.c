@@ -3,7 +3,6 @@
 #include "nn/norm_columns.h"
 
 enum {
-    ELEMENTS_PER_PART = 8192,
     ROWS_PER_CHUNK = 64, /* whose shares of a weight's gradient are added up together */
     SHORTEST_RUN = 4     /* below which vectors had better span the channels */
 };
@@ -55,7 +54,7 @@ static tn_status run_groups(const tn_call *call, tn_tensor gradient, tn_tensor o
                     norm->groups,
                     chunks ? ROWS_PER_CHUNK : tn_larger(norm->groups / 64, 1),
                     chunks ? 2 * norm->length * tn_element_size(dtype) : 0};
-    tn_parallel(norm_part, &job, tn_parts_for(rt, tn_count(tn_dims_of(out)), ELEMENTS_PER_PART));
+    tn_parallel(norm_part, &job, tn_parts_over(rt, tn_array_of(out)));
     return TN_OK;
 }
 

@@ -37,8 +37,7 @@ static void run_pass(const tn_call *call, tn_columns columns, bool sums, tn_tens
     columns_job job = {columns, sums ? kernels->column_sums : kernels->column_affine, rows_of(call),
                        tn_elements(out), sums ? 2 * row_bytes : 0};
     if (call->cx->rt.status == TN_OK)
-        tn_parallel(columns_part, &job,
-                    tn_parts_for(&call->cx->rt, job.rows * row_bytes, TN_STREAM_PER_PART));
+        tn_parallel(columns_part, &job, tn_parts_over(&call->cx->rt, x));
 }
 
 /* Per channel, the sums of u and of u * (x - center), where u is the gradient or else x - center.

@@ -32,7 +32,7 @@ static void run_gates(unroll_job *job, const tn_gating *step, tn_range rows) {
     }
     job->step = *step;
     tn_parallel(gates_part, job,
-                tn_parts_for(&job->cx->rt, job->loop->rows * step->width, UNITS_PER_PART));
+                tn_parts_nearby(&job->cx->rt, job->loop->rows * step->width, UNITS_PER_PART));
 }
 
 /* out = in @ weight + bias, or backwards out += in @ weight. */
@@ -119,7 +119,7 @@ tn_status tn_unroll(tn_context *cx, const tn_unrolling *loop) {
         job.in_rows = multiples(cx, loop->rows, given->shape.dims[0]);
         job.out_rows = multiples(cx, loop->rows, given->shape.dims[1]);
         parts = (int)tn_lesser(
-            tn_parts_for(&cx->rt, loop->steps * loop->rows * loop->width, UNITS_PER_PART),
+            tn_parts_nearby(&cx->rt, loop->steps * loop->rows * loop->width, UNITS_PER_PART),
             loop->rows / FEWEST_ROWS);
     }
     tn_parallel(sequences_part, &job, parts);

@@ -84,9 +84,7 @@ tn_tensor tn_softmax_slope(tn_context *cx, tn_tensor result, tn_tensor gradient,
         cx->rt.kernels->lanes[y->dtype], tn_array_of(slope)->data,    y->data,
         tn_array_of(gradient)->data,     count / y->shape.dims[axis], y->shape.dims[axis]};
     if (cx->rt.status == TN_OK)
-        tn_parallel(
-            slope_part, &job,
-            tn_parts_for(&cx->rt, count * tn_element_size(y->dtype), TN_STREAM_PER_PART / 2));
+        tn_parallel(slope_part, &job, tn_parts_over(&cx->rt, y));
     return slope;
 }
 
