@@ -9,10 +9,24 @@ TN_INLINE bool suits_dots(const tn_lane *lane, const tn_product *p) {
            (p->b.column != size || p->columns == 1);
 }
 
+/* A few columns against many rows are dot products too, with the operands swapped. */
+TN_INLINE bool suits_swapped_dots(const tn_lane *lane, const tn_product *p) {
+    int64_t size = p->out.column;
+    return p->columns <= lane->dot_rows && p->a.column == size && p->b.row == size &&
+           p->rows > p->columns && p->depth >= tn_larger(lane->width, 5 * p->columns) &&
+           (p->b.column != size || p->columns == 1);
+}
+
+TN_INLINE bool are_few_dots(const tn_lane *lane, int64_t lines, int64_t depth) {
+    return depth <= 4 * MOST_DEPTH && lines <= MOST_STEPS &&
+           (depth + lane->width) * lines <= MOST_STEPS;
+}
+
 bool tn_is_small_product(const tn_lane *lane, const tn_product *p) {
+    if (suits_swapped_dots(lane, p))
+        return are_few_dots(lane, p->rows, p->depth);
     if (suits_dots(lane, p))
-        return p->depth <= 4 * MOST_DEPTH && p->columns <= MOST_STEPS &&
-               (p->depth + lane->width) * p->columns <= MOST_STEPS;
+        return are_few_dots(lane, p->columns, p->depth);
     int64_t size = tn_element_size(p->dtype);
     int64_t vectors = tn_vectors_for(lane, p->columns);
     if ((vectors > lane->tile_vectors && p->b.column != size) || p->columns > MOST_STEPS ||
@@ -85,6 +99,15 @@ static void run_transposing(const tn_kernels *kernels, const tn_lane *lane, tn_t
     run_strips(lane, tile, rows);
 }
 
+static void run_swapped_dots(const tn_lane *lane, tn_tile *tile, const tn_product *product) {
+    tile->a = tn_block_transposed(product->b);
+    tile->b = tn_block_transposed(product->a);
+    tile->addend = tn_block_transposed(product->addend);
+    tile->out = tn_block_transposed(product->out);
+    tile->columns = product->rows;
+    lane->dots[product->columns - 1](tile);
+}
+
 void tn_run_small(const tn_kernels *kernels, const tn_product *product, int64_t repeats,
                   const int64_t *jumps) {
     const tn_lane *lane = kernels->lanes[product->dtype];
@@ -96,7 +119,9 @@ void tn_run_small(const tn_kernels *kernels, const tn_product *product, int64_t 
         tile.addend_jump = jumps[TN_SLOT_ADDEND];
         tile.out_jump = jumps[TN_SLOT_OUT];
     }
-    if (suits_dots(lane, product))
+    if (suits_swapped_dots(lane, product))
+        run_swapped_dots(lane, &tile, product);
+    else if (suits_dots(lane, product))
         lane->dots[product->rows - 1](&tile);
     else if (tile.columns > (int64_t)lane->tile_vectors * lane->width)
         run_panels(lane, &tile, product->rows);

@@ -3,7 +3,7 @@
 #ifndef TN_KERNELS_LANE_DOTS_H
 #define TN_KERNELS_LANE_DOTS_H
 
-#include "kernels/lane/across.h"
+#include "kernels/lane/move.h"
 
 /* The sums, a vector of each row and one of a column must fit in 32 registers, or in 16. */
 #if defined(__AVX512F__) || defined(__aarch64__)
@@ -52,25 +52,35 @@ TN_INLINE void dots_group(int rows, vec partial[][FEWS], int group, const tn_til
         partial[i][group] = merge_few(plus, sums[i], FEW, 1);
 }
 
-/* Finishes up to WIDTH columns of some rows. */
-TN_INLINE void dots_finish(const tn_tile *tile, vec partial[][FEWS], int rows, int64_t first,
-                           int64_t n) {
-    for (int i = 0; i < rows; i++) {
-        vec totals = merge_few(plus, partial[i], FEWS, FEW) * (scalar)tile->alpha;
-        if (tile->addend.data)
-            totals =
-                multiply_add(load_spaced((const scalar *)tn_block_at(tile->addend, i, first).data,
-                                         tile->addend.column / SCALAR_BYTES, n),
-                             splat((scalar)tile->beta), totals);
-        store_spaced((scalar *)tn_block_at(tile->out, i, first).data,
-                     tile->out.column / SCALAR_BYTES, tile->rectify ? rectified(totals) : totals,
-                     n);
-    }
+TN_INLINE vec dots_totals(const tn_tile *tile, const vec partial[FEWS], int row, int64_t first,
+                          int64_t n) {
+    vec totals = merge_few(plus, partial, FEWS, FEW) * (scalar)tile->alpha;
+    if (tile->addend.data)
+        totals =
+            multiply_add(load_spaced((const scalar *)tn_block_at(tile->addend, row, first).data,
+                                     tile->addend.column / SCALAR_BYTES, n),
+                         splat((scalar)tile->beta), totals);
+    return tile->rectify ? rectified(totals) : totals;
 }
 
-static TN_NOINLINE void dots_finish_rows(const tn_tile *tile, vec partial[][FEWS], int rows,
-                                         int64_t first, int64_t n) {
-    dots_finish(tile, partial, rows, first, n);
+TN_INLINE void dots_store(const tn_tile *tile, vec totals, int row, int64_t first, int64_t n) {
+    store_spaced((scalar *)tn_block_at(tile->out, row, first).data, tile->out.column / SCALAR_BYTES,
+                 totals, n);
+}
+
+/* Finishes up to WIDTH columns of several rows, which in a swapped product lie side by side. */
+static TN_NOINLINE void dots_finish(const tn_tile *tile, vec partial[][FEWS], int rows,
+                                    int64_t first, int64_t n) {
+    vec totals[TN_DOT_ROWS];
+    bool transposes = tile->out.row == SCALAR_BYTES && rows * n >= 3 * WIDTH;
+    for (int i = 0; i < rows; i++) {
+        totals[i] = dots_totals(tile, partial[i], i, first, n);
+        if (!transposes)
+            dots_store(tile, totals[i], i, first, n);
+    }
+    if (transposes)
+        move_transposed(tn_block_at(tile->out, 0, first).data, tile->out.column, (char *)totals,
+                        VECTOR_BYTES, n, rows);
 }
 
 TN_INLINE void dots_run(int rows, const tn_tile *tile) {
@@ -90,9 +100,9 @@ TN_INLINE void dots_run(int rows, const tn_tile *tile) {
             for (int i = 0; i < rows; i++)
                 partial[i][group] = partial[i][0];
         if (rows == 1)
-            dots_finish(tile, partial, 1, first, n);
+            dots_store(tile, dots_totals(tile, partial[0], 0, first, n), 0, first, n);
         else
-            dots_finish_rows(tile, partial, rows, first, n);
+            dots_finish(tile, partial, rows, first, n);
     }
 }
 
