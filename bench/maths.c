@@ -1,6 +1,6 @@
 /* The f32 functions that have inline code of our own, against the SLEEF functions that they
- * replace. With any argument it also finds their largest error over every f32, against f64, which
- * takes minutes. It is built once for AVX2 and once for AVX-512. */
+ * replace. Given names as arguments, it also finds the largest error of those over every f32,
+ * against f64, which takes up to a minute each. It is built once for AVX2 and once for AVX-512. */
 #include "measure.h"
 
 #include <math.h>
@@ -25,19 +25,22 @@ typedef struct {
     const char *name;
     tn_function ours;
     __typeof__(SLEEF(exp, u10)) *theirs;
-    tn_tensor in, out;
+    float exponent; /* of pow, which has no `theirs` */
+    tn_tensor in[2], out;
     vector *source, *target;
 } function;
 
 static void run_ours(void *subject) {
     const function *f = subject;
-    tn_map_into(f->out, &f->in, 1, &(tn_step){f->ours, 0, 0}, 1);
+    tn_map_into(f->out, f->in, f->theirs ? 1 : 2, &(tn_step){f->ours, 0, 0}, 1);
 }
 
 static void run_theirs(void *subject) {
     const function *f = subject;
+    const vector exponents = (vector){0} + f->exponent;
     for (size_t i = 0; i < TIMED * sizeof(float) / sizeof(vector); i++)
-        f->target[i] = f->theirs(f->source[i]);
+        f->target[i] =
+            f->theirs ? f->theirs(f->source[i]) : SLEEF(pow, u10)(f->source[i], exponents);
 }
 
 static double worst_of(const float *found, const double *exact) {
@@ -58,7 +61,12 @@ static double worst_of(const float *found, const double *exact) {
     return wrong ? INFINITY : worst;
 }
 
-static double worst_error(tn_context *cx, tn_function which) {
+static tn_tensor apply(const function *f, tn_tensor x) {
+    return f->theirs ? tn_chain(x, &(tn_step){f->ours, 0, 0}, 1)
+                     : tn_pow(x, tn_full_like(x, f->exponent));
+}
+
+static double worst_error(tn_context *cx, const function *f) {
     static _Alignas(64) uint32_t bits[CHECKED];
     double worst = 0;
     for (uint64_t first = 0; first >> 32 == 0; first += CHECKED) {
@@ -68,8 +76,8 @@ static double worst_error(tn_context *cx, tn_function which) {
         tn_tensor x = tn_wrap_const(cx, TN_F32, TN_SHAPE(CHECKED), NULL, bits);
         tn_array found;
         tn_array exact;
-        tn_data(tn_chain(x, &(tn_step){which, 0, 0}, 1), &found);
-        tn_data(tn_chain(tn_cast(x, TN_F64), &(tn_step){which, 0, 0}, 1), &exact);
+        tn_data(apply(f, x), &found);
+        tn_data(apply(f, tn_cast(x, TN_F64)), &exact);
         require_ok(cx);
         worst = fmax(worst, worst_of(found.data, exact.data));
         tn_scope_end(scope);
@@ -82,17 +90,20 @@ int main(int argc, char **argv) {
                       {.name = "log", .ours = TN_FN_LOG, .theirs = SLEEF(log, u10)},
                       {.name = "log2", .ours = TN_FN_LOG2, .theirs = SLEEF(log2, u10)},
                       {.name = "tanh", .ours = TN_FN_TANH, .theirs = SLEEF(tanh, u35)},
-                      {.name = "erf", .ours = TN_FN_ERF, .theirs = SLEEF(erf, u10)}};
+                      {.name = "erf", .ours = TN_FN_ERF, .theirs = SLEEF(erf, u10)},
+                      {.name = "pow", .ours = TN_FN_POW, .exponent = 0.7F},
+                      {.name = "pow", .ours = TN_FN_POW, .exponent = -251}};
     tn_context *cx = tn_context_new(NULL);
     tn_set_instruction_set(cx, LEVEL);
-    (void)argv;
     require_ok(cx);
     print_machine(cx);
     for (function *f = all; f < all + LENGTH(all); f++) {
         tn_array array;
-        f->in = tn_uniform(cx, TN_F32, TN_SHAPE(TIMED), 0.1, 5);
-        f->out = tn_zeros_like(f->in);
-        tn_data(f->in, &array);
+        f->in[0] =
+            tn_uniform(cx, TN_F32, TN_SHAPE(TIMED), f->theirs ? 0.1 : 0.8, f->theirs ? 5 : 1.3);
+        f->in[1] = tn_full_like(f->in[0], f->exponent);
+        f->out = tn_zeros_like(f->in[0]);
+        tn_data(f->in[0], &array);
         f->source = array.data;
         tn_mutable_data(f->out, &array);
         f->target = array.data;
@@ -101,8 +112,9 @@ int main(int argc, char **argv) {
         race((contender[]){{run_ours, f, 0}, {run_theirs, f, 0}}, 2, 7, 0.01, seconds);
         printf("%-5s %.3f ns, SLEEF %.3f ns, %.1fx", f->name, seconds[0] / TIMED * 1e9,
                seconds[1] / TIMED * 1e9, seconds[1] / seconds[0]);
-        if (argc > 1)
-            printf("; largest error %.3f ULP", worst_error(cx, f->ours));
+        for (int i = 1; i < argc; i++)
+            if (strcmp(argv[i], f->name) == 0)
+                printf("; largest error %.3f ULP", worst_error(cx, f));
         printf("\n");
     }
     tn_context_free(cx);

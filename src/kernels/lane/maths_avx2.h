@@ -7,14 +7,11 @@
 /* Adding this rounds to a whole number and leaves it in the low bits. */
 #define ROUNDER 0x1.8p23F
 
-/* Splits e^a into 2^n * (1 + result), and stores n + ROUNDER in `shifted`. */
-TN_INLINE vec reduced_exponential(vec a, vec *shifted) {
-    static const float fit[] = {0.49999997F, 0.166665465F, 0.0416674353F, 0.00836627278F,
-                                0.00138707075F};
-    *shifted = multiply_add(a, splat((float)M_LOG2E), splat(ROUNDER));
-    vec n = *shifted - ROUNDER;
-    vec rest = less_doublings(a, n);
-    return multiply_add(polynomial(rest, fit, TN_LENGTH(fit)), rest * rest, rest);
+/* (e^(k a) - 1) / k, for a constant power of two k and k a within ln 2 / 2 of 0. */
+TN_INLINE vec exp_less_one(vec a, float k) {
+    const float fit[] = {0.49999997F * k, 0.166665465F * k * k, 0.0416674353F * k * k * k,
+                         0.00836627278F * k * k * k * k, 0.00138707075F * k * k * k * k * k};
+    return multiply_add(polynomial(a, fit, TN_LENGTH(fit)), a * a, a);
 }
 
 /* 2^n for the n from -126 to 127 that is in the low bits. */
@@ -23,20 +20,23 @@ TN_INLINE vec power_of_two(bits n) {
 }
 
 TN_INLINE vec exponential(vec a) {
-    vec shifted;
-    vec fraction = 1 + reduced_exponential(below(splat(89), above(splat(-104), a)), &shifted);
+    a = below(splat(89), above(splat(-104), a));
+    vec shifted = multiply_add(a, splat((float)M_LOG2E), splat(ROUNDER));
+    vec fraction = 1 + exp_less_one(less_doublings(a, shifted - ROUNDER), 1);
     /* Two factors reach the subnormals and infinity. */
     bits half = (bits)shifted >> 1;
     return fraction * power_of_two(half) * power_of_two((bits)shifted - half);
 }
 
-/* t / (t + 2) with t = e^(2|a|) - 1, which has no cancellation near 0. */
+/* With e^(2|a|) = 2^n (1 + 2q), that is (q + (1 - 2^-n) / 2) / (q + (1 + 2^-n) / 2), which has no
+ * cancellation near 0. The bias leaves the exponent field of 2^-n / 2 in the low bits. */
 TN_INLINE vec hyperbolic_tangent(vec a) {
-    vec shifted;
-    vec rest = reduced_exponential(below(splat(20), magnitude(a + a)), &shifted);
-    vec scale = power_of_two((bits)shifted);
-    return with_sign(multiply_add(scale, rest, scale - 1) / multiply_add(scale, rest, scale + 1),
-                     a);
+    const float biased = ROUNDER + 126;
+    vec size = below(splat(10), magnitude(a));
+    vec shifted = multiply_add(size, splat(-2 * (float)M_LOG2E), splat(biased));
+    vec q = exp_less_one(multiply_add(shifted - biased, splat((float)M_LN2 / 2), size), 2);
+    vec half = (vec)((bits)shifted << 23);
+    return with_sign((q + (0.5F - half)) / (q + (0.5F + half)), a);
 }
 
 /* Splits a positive a into 2^exponent * m with m near 1, and returns log(m). For any other a, the
