@@ -77,7 +77,8 @@ void tn_core_copy(tn_runtime *rt, const tn_array *to, const tn_array *from) {
         return;
     int parts = tn_parts_nearby(rt, count * tn_larger(size, tn_element_size(from->dtype)),
                                 TN_STREAM_PER_PART);
-    if (parts == 1 && count * size < TN_STREAMED_BYTES && tn_is_dense(to) && tn_is_dense(from)) {
+    if (parts == 1 && 2 * count * size < TN_STREAMED_BYTES && tn_is_dense(to) &&
+        tn_is_dense(from)) {
         if (to->dtype == from->dtype)
             memcpy(to->data, from->data, (size_t)(count * size));
         else

@@ -123,7 +123,7 @@ static bool sums_in_halves(const tn_product *p) {
     int64_t size = p->out.column;
     return p->b.column == size && !p->addend.data && p->activation == TN_NO_ACTIVATION &&
            8 * p->rows <= p->depth && p->rows < p->columns &&
-           p->depth * p->columns >= TN_RESIDENT_BYTES / size;
+           p->depth * p->columns >= TN_RESIDENT_BYTES / TN_NEAR_FACTOR / size;
 }
 
 static tn_status multiply_planned(tn_runtime *rt, const tn_product *product, char *second_half) {

@@ -32,8 +32,19 @@ static void cumsum(void *out, const void *in, int64_t pitch, int64_t rows, int64
                     columns);
 }
 
+TN_INLINE bool add_each_at(tn_index_run run) {
+#pragma GCC unroll 2
+    for (int64_t i = 0; i < run.count; i++) {
+        scalar *target = (scalar *)tn_indexed_element(&run, i);
+        if (!target)
+            return false;
+        *target = (scalar)(*target + *(const scalar *)(run.picked.data + i * run.picked.column));
+    }
+    return true;
+}
+
 static bool add_at(const tn_index_run *given) {
-    const tn_index_run run = *given;
+    tn_index_run run = *given;
     if (run.indices.column == 0 && run.whole.column == SCALAR_BYTES &&
         run.picked.column == SCALAR_BYTES) {
         scalar *slice = (scalar *)tn_indexed_element(&run, 0);
@@ -45,13 +56,16 @@ static bool add_at(const tn_index_run *given) {
                                    n));
         return slice != NULL;
     }
-    for (int64_t i = 0; i < run.count; i++) {
-        scalar *target = (scalar *)tn_indexed_element(&run, i);
-        if (!target)
-            return false;
-        *target = (scalar)(*target + *(const scalar *)(run.picked.data + i * run.picked.column));
-    }
-    return true;
+    /* Along dense lines, constant strides halve the instructions. */
+    if (WIDTH > 1 && run.indices.column == sizeof(int64_t) && run.whole.column == 0 &&
+        run.picked.column == SCALAR_BYTES && run.stride == SCALAR_BYTES)
+        return add_each_at((tn_index_run){{run.picked.data, 0, SCALAR_BYTES},
+                                          {run.indices.data, 0, sizeof(int64_t)},
+                                          {run.whole.data, 0, 0},
+                                          run.count,
+                                          run.length,
+                                          SCALAR_BYTES});
+    return add_each_at(run);
 }
 
 #endif
