@@ -65,6 +65,7 @@ static void matrix_part(void *argument, int part, int parts) {
     half.b = tn_block_at(half.b, half.depth, 0);
     half.depth = job->product.depth - half.depth;
     half.out.data = job->second_half;
+    half.addend.data = NULL;
     if (parts == 1 || part >= first_parts)
         run_share(job, half, part % first_parts, (int)tn_larger(parts / 2, 1), scratch);
 }
@@ -117,13 +118,15 @@ static tn_status run(tn_runtime *rt, float_job *job, tn_task *task, int64_t slot
     return TN_OK;
 }
 
-/* A few rows against a large b are summed in two halves of the depth, whatever the threads, so that
- * two threads can each keep to their own rows of b. */
+/* Some products are summed in two halves of the depth, whatever the threads, so that two threads
+ * can each keep to their own rows of a large b: a few rows against a weight, and the gradient of a
+ * small weight over a large batch. */
 static bool sums_in_halves(const tn_product *p) {
     int64_t size = p->out.column;
-    return p->b.column == size && !p->addend.data && p->activation == TN_NO_ACTIVATION &&
-           8 * p->rows <= p->depth && p->rows < p->columns &&
-           p->depth * p->columns >= TN_RESIDENT_BYTES / TN_NEAR_FACTOR / size;
+    bool few_rows = 8 * p->rows <= p->depth && p->rows < p->columns;
+    bool over_batch = p->a.row == size && p->depth >= 4 * tn_lesser(p->rows, p->columns);
+    return p->b.column == size && p->activation == TN_NO_ACTIVATION && (few_rows || over_batch) &&
+           p->depth * tn_larger(p->rows, p->columns) >= TN_RESIDENT_BYTES / TN_NEAR_FACTOR / size;
 }
 
 static tn_status multiply_planned(tn_runtime *rt, const tn_product *product, char *second_half) {
