@@ -125,7 +125,7 @@ static bool sums_in_halves(const tn_product *p) {
     int64_t size = p->out.column;
     bool few_rows = 8 * p->rows <= p->depth && p->rows < p->columns;
     bool over_batch = p->a.row == size && p->depth >= 4 * tn_lesser(p->rows, p->columns);
-    return p->b.column == size && p->activation == TN_NO_ACTIVATION && (few_rows || over_batch) &&
+    return p->b.column == size && (few_rows || over_batch) &&
            p->depth * tn_larger(p->rows, p->columns) >= TN_RESIDENT_BYTES / TN_NEAR_FACTOR / size;
 }
 
@@ -142,21 +142,30 @@ static tn_status multiply_whole(tn_runtime *rt, const tn_product *product) {
     return multiply_planned(rt, product, NULL);
 }
 
+static tn_status multiply_in_halves(tn_runtime *rt, const tn_lane *lane, tn_product product) {
+    tn_function activation = product.activation;
+    int64_t count = product.rows * product.columns;
+    size_t bytes = (size_t)(count * product.out.column);
+    char *second_half = tn_allocate(rt, bytes);
+    product.activation = TN_NO_ACTIVATION;
+    if (second_half && multiply_planned(rt, &product, second_half) == TN_OK) {
+        lane->map[TN_FN_ADD](product.out.data, (const void *[]){product.out.data, second_half},
+                             count, 0, 0);
+        if (activation != TN_NO_ACTIVATION)
+            tn_activate(lane, activation, product.out, 1, count);
+    }
+    tn_release(rt, second_half, bytes);
+    return rt->status;
+}
+
 tn_status tn_multiply_floats(tn_runtime *rt, const tn_product *product) {
     const tn_lane *lane = rt->kernels->lanes[product->dtype];
     if (tn_is_small_product(lane, product)) {
         tn_run_small(rt->kernels, product, 1, NULL);
         return TN_OK;
     }
-    if (!sums_in_halves(product))
-        return multiply_whole(rt, product);
-    size_t bytes = (size_t)(product->rows * product->out.row);
-    char *second_half = tn_allocate(rt, bytes);
-    if (second_half && multiply_planned(rt, product, second_half) == TN_OK)
-        lane->map[TN_FN_ADD](product->out.data, (const void *[]){product->out.data, second_half},
-                             product->rows * product->columns, 0, 0);
-    tn_release(rt, second_half, bytes);
-    return rt->status;
+    return sums_in_halves(product) ? multiply_in_halves(rt, lane, *product)
+                                   : multiply_whole(rt, product);
 }
 
 tn_status tn_multiply_float_slots(tn_runtime *rt, const tn_product *product, tn_walk *slots) {
