@@ -37,7 +37,7 @@ def write_file(case: Case, folder: Path) -> None:
 def file_cases() -> Iterator[Case]:
     for size, rows in ("small", 20), ("large", 10000):
         for name in WRITERS:
-            x = Operand((rows, 1000))
+            x = Operand((2 * rows, 1000))
             if name.endswith("csv"):
                 x = Operand((5 * rows, 12), low=-300, high=300)
             elif name.startswith(("images", "deflated")):

@@ -76,7 +76,8 @@ TN_API tn_status tn_read(tn_tensor t, tn_dtype dtype, void *out, size_t count);
 /* The value of a real tensor with one element. NaN on failure. */
 TN_API double tn_item(tn_tensor t);
 
-/* The tensor's memory and strides, for reading. Valid as long as the tensor is. */
+/* The tensor's memory and strides, for reading. Valid as long as the tensor is. Go by the strides,
+ * or take a tn_copy first: not every result is row-major. */
 TN_API tn_status tn_data(tn_tensor t, tn_array *array);
 
 /* The same for writing, under the rules of tn_assign. It counts as a write, and from then on the

@@ -1,5 +1,6 @@
 /* Element-wise functions. Operands have equal shapes (see tn_expand) and meet in their common dtype
- * (see tn_result_type). NaN and infinity propagate. */
+ * (see tn_result_type). NaN and infinity propagate. The result is row-major, unless the operands
+ * agree on another order in memory. */
 #ifndef TENSOR_ELEMENTWISE_H
 #define TENSOR_ELEMENTWISE_H
 

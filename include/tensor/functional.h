@@ -34,7 +34,8 @@ TN_API tn_tensor tn_batch_norm(tn_tensor x, tn_tensor running_mean, tn_tensor ru
                                double epsilon);
 
 /* --- Convolution and pooling. Pairs are (height, width), and one dimension uses the first of each.
- * The batch axis N may be left out. */
+ * The batch axis N may be left out. In memory, the result of a convolution has its channels last if
+ * they fill 64 bytes, and that of pooling or batch norm if its input has. */
 
 /* A stride, dilation or number of groups of 0 means 1. Padding is zeros on both sides. */
 typedef struct {

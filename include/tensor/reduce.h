@@ -46,10 +46,10 @@ TN_API tn_tensor tn_argmin(tn_tensor t, int axis);
 /* Running sums, accumulated in 64 bits, with the dtypes of tn_sum. */
 TN_API tn_tensor tn_cumsum(tn_tensor t, int axis);
 
-/* exp(t) / sum(exp(t)) without overflow. */
+/* exp(t) / sum(exp(t)) without overflow, with its axes in the same order in memory. */
 TN_API tn_tensor tn_softmax(tn_tensor t, int axis);
 
-/* t - logsumexp(t). */
+/* t - logsumexp(t), laid out in the same way. */
 TN_API tn_tensor tn_log_softmax(tn_tensor t, int axis);
 
 /* The elements in order. NaN counts as the largest value. */

@@ -1,4 +1,5 @@
 /* Whole training steps: the loss, Adam, and what a step promises. */
+#include "grad/context.h"
 #include "support/check.h"
 
 enum { PARAMS = 4 };
@@ -69,6 +70,36 @@ TEST(training_gives_the_same_bits_on_one_thread_and_on_all) {
     }
     for (int i = 0; i < PARAMS; i++)
         assert_same(nets[0].params[i], nets[1].params[i]);
+}
+
+/* The trial's verdict is set directly, since it depends on where the threads happen to run. */
+TEST(a_worker_that_comes_near_changes_no_bit_and_allocates_nothing) {
+    network nets[2];
+    for (int i = 0; i < 2; i++) {
+        cx->rt.threads = 1 + i;
+        nets[i] = make_network(TN_F32, 200, 90, 130);
+        size_t calls = 0;
+        for (int step = 0; step < 6; step++) {
+            cx->rt.partner = (tn_partner){.near = step % 2, .questions = 1000};
+            train_step(&nets[i]);
+            calls = step == 0 ? allocations.calls : calls;
+        }
+        assert_int_equal(allocations.calls, calls);
+    }
+    assert_in_range(cx->rt.partner.questions, 1, 999);
+    for (int i = 0; i < PARAMS; i++)
+        assert_same(nets[0].params[i], nets[1].params[i]);
+}
+
+TEST(trials_of_the_worker_come_at_bounded_intervals) {
+    tn_partner partner = {0};
+    assert_false(tn_partner_is_near(&partner));
+    for (int trial = 0; trial < 10; trial++) {
+        double before = tn_seconds();
+        partner.due = before;
+        tn_partner_review(&partner);
+        assert_true(partner.due >= before + 0.004 && partner.due <= tn_seconds() + 0.2);
+    }
 }
 
 TEST(adam_follows_its_definition) {
@@ -193,7 +224,9 @@ TEST(cross_entropy_refuses_bad_labels) {
 
 SUITE(CASE(a_network_learns_in_every_float_dtype), CASE(a_repeated_step_never_calls_the_allocator),
       CASE(training_gives_the_same_bits_on_one_thread_and_on_all),
-      CASE(adam_follows_its_definition), CASE(adam_keeps_f32_state_for_half_weights),
+      CASE(a_worker_that_comes_near_changes_no_bit_and_allocates_nothing),
+      CASE(trials_of_the_worker_come_at_bounded_intervals), CASE(adam_follows_its_definition),
+      CASE(adam_keeps_f32_state_for_half_weights),
       CASE(a_gradient_that_is_not_finite_changes_no_weight),
       CASE(a_step_clears_gradients_even_with_an_error_pending),
       CASE(minimize_touches_only_its_own_parameters_that_got_a_gradient),
