@@ -24,8 +24,8 @@ enum { TIMED = 4096, CHECKED = 1 << 16 };
 typedef struct {
     const char *name;
     tn_function ours;
-    __typeof__(SLEEF(exp, u10)) *theirs;
     float exponent; /* of pow, which has no `theirs` */
+    __typeof__(SLEEF(exp, u10)) *theirs;
     tn_tensor in[2], out;
     vector *source, *target;
 } function;

@@ -101,7 +101,7 @@ static void through_transpose(forward_step *step) {
     for (size_t i = 0; i < replay->call.count; i++) {
         tn_entry *root =
             tn_is_none(replay->results[i]) ? NULL : tn_plan_root(&plan, replay->results[i].node);
-        if (root)
+        if (root && !tn_is_none(tangents[i]))
             tn_accumulate(cx, &root->value, tangents[i]);
     }
     if (tn_sweep_backward(&plan) == TN_OK && plan.entries[0].value)

@@ -108,7 +108,7 @@ static bool rank_by_chunks(const tn_kernels *kernels, int64_t *positions, int64_
                                                                 CHUNK);
     if (!descending && tn_is_float(dtype) && !lane->all_finite(values, chunks))
         return false;
-    int64_t best[SHORT_LIST];
+    int64_t best[SHORT_LIST] = {0};
     int64_t chosen[SHORT_LIST + 1];
     rank_whole(kernels, best, wanted, values, dtype, chunks, descending, room);
     /* In the order of the line, for the sake of ties. */

@@ -48,7 +48,7 @@ static int64_t cut_bands(tn_conv_plan *plan) {
     int64_t rows = result == TN_CONV_INPUT ? tn_divide_up(y->size, y->stride) : y->places;
     int64_t fits = BAND_BYTES / (times(plan->in.row_bytes, y->stride) + plan->out.row_bytes);
     /* A band needs enough pixels to pay for a pass over the weights. */
-    fits = tn_larger(fits, tn_divide_up(96, plan->out.width));
+    fits = tn_larger(tn_larger(fits, 1), tn_divide_up(96, plan->out.width));
     plan->band = tn_divide_up(rows, tn_divide_up(rows, fits));
     plan->bands = tn_divide_up(rows, plan->band);
     int64_t in_rows = (plan->band - 1) * y->stride + tn_reach(y);

@@ -92,13 +92,15 @@ TEST(a_worker_that_comes_near_changes_no_bit_and_allocates_nothing) {
 }
 
 TEST(trials_of_the_worker_come_at_bounded_intervals) {
-    tn_partner partner = {0};
-    assert_false(tn_partner_is_near(&partner));
-    for (int trial = 0; trial < 10; trial++) {
-        double before = tn_seconds();
-        partner.due = before;
-        tn_partner_review(&partner);
-        assert_true(partner.due >= before + 0.004 && partner.due <= tn_seconds() + 0.2);
+    cx->rt.threads = 2;
+    network net = make_network(TN_F32, 200, 90, 130);
+    for (int trial = 0; trial < 8; trial++) {
+        tn_partner *partner = &cx->rt.partner;
+        partner->questions = 0;
+        partner->due = 1e-9;
+        train_step(&net);
+        assert_true(partner->due > 1e-9);
+        assert_true(partner->near ? partner->patience == 0.005 : partner->patience <= 0.16);
     }
 }
 

@@ -192,7 +192,8 @@ class Reductions(Case):
             values[0, self.rng.integers(1700, size=2)] = 0 if dtype in EXACT else np.nan
             values[1, -1] = self.choose((0, 2001))
             k, largest, places = self.choose((1, 5, 16)), self.choose((False, True)), Tensor()
-            self.tn.top_k(self.wrap(dtype, values, False), k, 1, largest, None, ctypes.byref(places))
+            x = self.wrap(dtype, values, False)
+            self.tn.top_k(x, k, 1, largest, None, ctypes.byref(places))
             keys = np.nan_to_num(values.astype(float), nan=np.inf) * (-1 if largest else 1)
             self.check(places, "i64", np.argsort(keys, 1, "stable")[:, :k])
 
