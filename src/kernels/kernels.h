@@ -140,6 +140,10 @@ typedef struct {
     int dot_rows; /* the most that there is a kernel for */
     /* Copies any elements of the lane's size. False, with nothing done, if vectors do not help. */
     bool (*move)(const tn_block *to, const tn_block *from, int64_t rows, int64_t columns);
+    /* Cuts dense rows into dense panels of `width` columns, which start `jump` bytes apart. It
+     * writes up to a vector past each panel. */
+    void (*pack)(char *to, int64_t jump, int64_t width, const tn_block *from, int64_t rows,
+                 int64_t columns);
     /* Copies whole cache lines to an aligned place, around the caches. */
     void (*stream)(void *to, const void *from, size_t bytes);
     /* Sorts a line, with NaN as the largest value. `room` is aligned and a vector longer. */

@@ -53,6 +53,7 @@ const tn_lane TN_JOIN(tn_lane_, TN_SUFFIX) = {
     .dots = {EACH_DOTS(DOTS_ENTRY)},
     .dot_rows = DOT_ROWS,
     .move = move,
+    .pack = pack,
     .stream = stream,
     .sort = sort,
     .softmax = softmax,

@@ -33,19 +33,49 @@ static void run_strip(const tn_schedule *plan, tn_tile *tile, int64_t rows, pane
     }
 }
 
-/* Dot products want dense rows, and tiles short steps from column to column. */
-static tn_block pack_rows(const tn_schedule *plan, tn_block a, int64_t rows, int64_t depth,
-                          char *scratch) {
-    if (plan->dots) {
-        tn_block packed = {scratch,
-                           tn_vectors_for(plan->lane, depth) * plan->lane->width * plan->size,
-                           plan->size};
-        tn_copy_block(plan->kernels, plan->size, packed, a, rows, depth);
-        return packed;
+/* Copies `from` into panels `width` columns wide. Returns the first, and sets `jump` to the bytes
+ * from one to the next. */
+static tn_block pack_panels(const tn_schedule *plan, char *scratch, int64_t *jump, int64_t width,
+                            tn_block from, int64_t depth, int64_t columns) {
+    tn_block panel = {scratch, width * plan->size, plan->size};
+    *jump = tn_panel_bytes(plan, width, depth);
+    if (from.column == plan->size)
+        plan->lane->pack(scratch, *jump, width, &from, depth, columns);
+    else
+        for (int64_t j = 0; j < columns; j += width, panel.data += *jump)
+            tn_copy_block(plan->kernels, plan->size, panel, tn_block_at(from, 0, j), depth,
+                          tn_lesser(width, columns - j));
+    panel.data = scratch;
+    return panel;
+}
+
+/* Strips of a that are ready for the kernels, all of one height but for a shorter last one. */
+typedef struct {
+    tn_block first;
+    int64_t jump;
+    int64_t height;
+    int64_t rows;
+} strips;
+
+/* Dot products want dense rows, and tiles dense columns. */
+TN_INLINE strips next_strips(const tn_schedule *plan, tn_block a, int64_t left, int64_t depth,
+                             char *scratch) {
+    strips next = {a, 0, tn_strip_height(plan->height, left), left};
+    if (left > 2 * next.height)
+        next.rows = left - left % next.height - (left % next.height ? next.height : 0);
+    if (plan->packs_a && depth > 0) {
+        next.rows = tn_lesser(next.rows, plan->packed_rows);
+        if (!plan->dots) {
+            next.first = tn_block_transposed(pack_panels(plan, scratch, &next.jump, next.height,
+                                                         tn_block_transposed(a), depth, next.rows));
+            return next;
+        }
+        int64_t pitch = tn_vectors_for(plan->lane, depth) * plan->lane->width * plan->size;
+        next.first = (tn_block){scratch, pitch, plan->size};
+        tn_copy_block(plan->kernels, plan->size, next.first, a, next.rows, depth);
     }
-    tn_block packed = {scratch, plan->packed_rows * plan->size, plan->size};
-    tn_copy_block(plan->kernels, plan->size, packed, tn_block_transposed(a), depth, rows);
-    return tn_block_transposed(packed);
+    next.jump = next.height * next.first.row;
+    return next;
 }
 
 /* A product no deeper and no wider than one block. */
@@ -58,31 +88,23 @@ static void run_block(const tn_schedule *plan, const tn_product *block, char *sc
     tile.prefetches = plan->prefetches;
     tile.b_jump = tile.out_jump = panel * plan->size;
     tile.addend_jump = panel * block->addend.column;
-    if (plan->packs_b && block->depth > 0) {
-        tile.b = (tn_block){scratch + plan->a_bytes, panel * plan->size, plan->size};
-        tile.b_jump = block->depth * tile.b.row;
-        tn_block packed = tile.b;
-        for (int64_t j = 0; j < block->columns; j += panel, packed.data += tile.b_jump)
-            tn_copy_block(plan->kernels, plan->size, packed, tn_block_at(block->b, 0, j),
-                          block->depth, tn_lesser(panel, block->columns - j));
-    }
-    tn_block a = block->a;
-    tn_range at_hand = {0, plan->packs_a && block->depth > 0 ? 0 : block->rows};
+    if (plan->packs_b && block->depth > 0)
+        tile.b = pack_panels(plan, scratch + plan->a_bytes, &tile.b_jump, panel, block->b,
+                             block->depth, block->columns);
     for (int64_t i = 0; i < block->rows;) {
-        int64_t rows = tn_strip_height(plan->height, block->rows - i);
-        if (i + rows > at_hand.stop) {
-            at_hand = (tn_range){i, tn_lesser(i + plan->packed_rows, block->rows)};
-            a = pack_rows(plan, tn_block_at(block->a, i, 0), at_hand.stop - i, block->depth,
-                          scratch);
+        strips a =
+            next_strips(plan, tn_block_at(block->a, i, 0), block->rows - i, block->depth, scratch);
+        tile.a = tn_block_at(a.first, 0, 0);
+        for (int64_t stop = i + a.rows; i < stop; tile.a.data += a.jump) {
+            int64_t rows = tn_lesser(a.height, stop - i);
+            tile.out = tn_block_at(block->out, i, 0);
+            if (block->addend.data)
+                tile.addend = tn_block_at(block->addend, i, 0);
+            run_strip(plan, &tile, rows, cut);
+            if (tn_activates_afterwards(block) && tile.out.column == plan->size)
+                tn_activate(plan->lane, block->activation, tile.out, rows, block->columns);
+            i += rows;
         }
-        tile.a = tn_block_at(a, i - at_hand.start, 0);
-        tile.out = tn_block_at(block->out, i, 0);
-        if (block->addend.data)
-            tile.addend = tn_block_at(block->addend, i, 0);
-        run_strip(plan, &tile, rows, cut);
-        if (tn_activates_afterwards(block) && tile.out.column == plan->size)
-            tn_activate(plan->lane, block->activation, tile.out, rows, block->columns);
-        i += rows;
     }
     if (tn_activates_afterwards(block) && block->out.column != plan->size)
         tn_activate(plan->lane, block->activation, tn_block_transposed(block->out), block->columns,

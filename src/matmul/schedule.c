@@ -1,6 +1,7 @@
 #include "matmul/schedule.h"
 
 enum {
+    LEVEL_1_BYTES = 32 << 10,
     DEPTH_BLOCK = 384,      /* a strip of a this deep stays in the level 1 cache */
     DOT_DEPTH_BLOCK = 4096, /* and so do the rows of a that dot products reuse */
     STREAM_DEPTH = 16,      /* rows of b that the hardware prefetches side by side */
@@ -87,6 +88,19 @@ static void plan_dots(tn_schedule *plan, const tn_product *p) {
     plan->column_block = p->rows > plan->height && !plan->packs_a ? 32 : p->columns;
 }
 
+/* A strip of a transposed a takes a little of many cache lines. That is slow from afar, and slow
+ * again for each panel if the lines crowd each other out of the level 1 cache. */
+TN_INLINE bool pays_to_pack_a(const tn_schedule *plan, const tn_product *p, int64_t panel,
+                              int64_t cache) {
+    int64_t step = tn_magnitude(p->a.column);
+    if (step <= TN_ALIGNMENT || p->columns <= 2 * panel)
+        return false;
+    /* A step that is a multiple of a large power of two reaches only some of the cache's sets. */
+    int64_t claim = tn_larger(step & -step, 2 * TN_ALIGNMENT);
+    return claim >= ALIASING_STRIDE || p->rows * p->depth * plan->size > 2 * cache ||
+           (p->depth * claim >= LEVEL_1_BYTES && p->columns > 6 * panel);
+}
+
 static void plan_tiles(tn_schedule *plan, const tn_product *p) {
     const tn_lane *lane = plan->lane;
     int64_t cache = tn_this_machine()->cache;
@@ -105,11 +119,7 @@ static void plan_tiles(tn_schedule *plan, const tn_product *p) {
         p->b.column == plan->size && few_rows && b_bytes > cache && p->columns > 2 * panel;
     plan->packs_b =
         p->b.column != plan->size || !(few_rows || b_bytes <= cache / 32 || (cached && aligned));
-    /* A strip of a transposed a takes a little of many cache lines, which is slow from afar. */
-    bool scattered =
-        tn_magnitude(p->a.column) > TN_ALIGNMENT && p->rows * p->depth * plan->size > 2 * cache;
-    plan->packs_a = p->a.column != 0 && (p->a.column % ALIASING_STRIDE == 0 || scattered) &&
-                    p->columns > 2 * panel;
+    plan->packs_a = pays_to_pack_a(plan, p, panel, cache);
     plan->prefetches = !streams && p->rows * p->columns * plan->size >= cache;
     plan->depth_block = even_piece(p->depth, !streams      ? DEPTH_BLOCK
                                              : p->rows > 2 ? 2 * STREAM_DEPTH
@@ -136,14 +146,14 @@ void tn_schedule_product(tn_schedule *plan, const tn_kernels *kernels, tn_produc
         plan_dots(plan, product);
     else
         plan_tiles(plan, product);
-    int64_t width = plan->column_block + (int64_t)plan->vectors * plan->lane->width;
+    int64_t panel = (int64_t)plan->vectors * plan->lane->width;
+    int64_t width = plan->column_block + panel;
+    /* A strip needs no more than its rows would as panels of their own. */
     plan->a_bytes =
-        plan->packs_a
-            ? tn_round_up(plan->packed_rows * (plan->depth_block + plan->lane->width) * plan->size,
-                          TN_ALIGNMENT)
-            : 0;
-    plan->b_bytes =
-        plan->packs_b ? tn_round_up(plan->depth_block * width * plan->size, TN_ALIGNMENT) : 0;
+        plan->packs_a ? plan->packed_rows * tn_panel_bytes(plan, 1, plan->depth_block) : 0;
+    plan->b_bytes = plan->packs_b ? tn_divide_up(plan->column_block, panel) *
+                                        tn_panel_bytes(plan, panel, plan->depth_block)
+                                  : 0;
     plan->out_bytes =
         plan->stages_out ? tn_round_up(product->rows * width * plan->size, TN_ALIGNMENT) : 0;
 }

@@ -54,6 +54,11 @@ TN_INLINE int64_t tn_strip_height(int64_t most, int64_t rows_left) {
     return rows_left < 2 * most ? (rows_left + 1) / 2 : most;
 }
 
+/* The room for a packed panel, and for the vector that packing may write past it. */
+TN_INLINE int64_t tn_panel_bytes(const tn_schedule *plan, int64_t width, int64_t depth) {
+    return tn_round_up(width * depth * plan->size, TN_ALIGNMENT) + TN_ALIGNMENT;
+}
+
 /* Plans the product, and rewrites it in swapped form if the plan says so. */
 void tn_schedule_product(tn_schedule *schedule, const tn_kernels *kernels, tn_product *product);
 

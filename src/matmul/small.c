@@ -29,8 +29,7 @@ bool tn_is_small_product(const tn_lane *lane, const tn_product *p) {
         return are_few_dots(lane, p->columns, p->depth);
     int64_t size = tn_element_size(p->dtype);
     int64_t vectors = tn_vectors_for(lane, p->columns);
-    if ((vectors > lane->tile_vectors && p->b.column != size) || p->columns > MOST_STEPS ||
-        p->depth > MOST_DEPTH || p->rows > MOST_STEPS ||
+    if (p->columns > MOST_STEPS || p->depth > MOST_DEPTH || p->rows > MOST_STEPS ||
         tn_larger(p->rows, 4) * vectors * tn_larger(p->depth, 4) > MOST_STEPS ||
         (p->addend.data && p->addend.column != size))
         return false;
@@ -88,6 +87,13 @@ static TN_NOINLINE void run_panels(const tn_lane *lane, const tn_tile *whole, in
     }
 }
 
+TN_INLINE void run_tiles(const tn_lane *lane, tn_tile *tile, int64_t rows) {
+    if (tile->columns > (int64_t)lane->tile_vectors * lane->width)
+        run_panels(lane, tile, rows);
+    else
+        run_strips(lane, tile, rows);
+}
+
 static void run_transposing(const tn_kernels *kernels, const tn_lane *lane, tn_tile *tile,
                             int64_t rows) {
     _Alignas(TN_ALIGNMENT) char panel[PANEL_BYTES];
@@ -96,7 +102,7 @@ static void run_transposing(const tn_kernels *kernels, const tn_lane *lane, tn_t
     if (tile->depth > 0 && !lane->move(&packed, &tile->b, tile->depth, tile->columns))
         tn_copy_block(kernels, size, packed, tile->b, tile->depth, tile->columns);
     tile->b = tn_block_at(packed, 0, 0);
-    run_strips(lane, tile, rows);
+    run_tiles(lane, tile, rows);
 }
 
 static void run_swapped_dots(const tn_lane *lane, tn_tile *tile, const tn_product *product) {
@@ -123,10 +129,8 @@ void tn_run_small(const tn_kernels *kernels, const tn_product *product, int64_t 
         run_swapped_dots(lane, &tile, product);
     else if (suits_dots(lane, product))
         lane->dots[product->rows - 1](&tile);
-    else if (tile.columns > (int64_t)lane->tile_vectors * lane->width)
-        run_panels(lane, &tile, product->rows);
     else if (tile.b.column == tile.out.column)
-        run_strips(lane, &tile, product->rows);
+        run_tiles(lane, &tile, product->rows);
     else
         run_transposing(kernels, lane, &tile, product->rows);
     if (tn_activates_afterwards(product))

@@ -109,6 +109,31 @@ TN_INLINE void move_rows(const tn_block *to, const tn_block *from, int64_t strid
     }
 }
 
+/* Row by row, which the hardware prefetches. What a store writes past its row, the next mends. */
+TN_INLINE void pack_vectors(int vectors, char *to, int64_t jump, int64_t width, tn_block from,
+                            int64_t rows, int64_t columns) {
+    for (int64_t row = 0; row < rows; row++, to += width * SCALAR_BYTES, from.data += from.row) {
+        const scalar *in = (const scalar *)from.data;
+        char *out = to;
+        int64_t left = columns;
+        for (; left >= vectors * WIDTH; left -= width, in += width, out += jump)
+            for (int j = 0; j < vectors; j++)
+                store((scalar *)out + j * WIDTH, load(in + j * WIDTH));
+        for (; left > 0; left -= width, in += width, out += jump)
+            EACH_VECTOR(tn_lesser(left, width), store((scalar *)out + i, load_some(in + i, n)));
+    }
+}
+
+static void pack(char *to, int64_t jump, int64_t width, const tn_block *from, int64_t rows,
+                 int64_t columns) {
+    if (width <= WIDTH)
+        pack_vectors(1, to, jump, width, *from, rows, columns);
+    else if (width <= 2 * WIDTH)
+        pack_vectors(2, to, jump, width, *from, rows, columns);
+    else
+        pack_vectors((int)tn_divide_up(width, WIDTH), to, jump, width, *from, rows, columns);
+}
+
 static bool move(const tn_block *to, const tn_block *from, int64_t rows, int64_t columns) {
     if (to->column != SCALAR_BYTES)
         return false;

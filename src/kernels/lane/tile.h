@@ -89,10 +89,11 @@ TN_INLINE void tile_repeat(int rows, int vectors, int64_t last, const tn_tile *t
         EACH_SUM(sums[i][j] = splat(0))
         const char *a = tile->a.data + repeat * tile->a_jump;
         const char *b = tile->b.data + repeat * tile->b_jump;
-        /* The widest tiles take the large products, and masked loads from memory are slow. */
+        /* The widest tiles take the large products, and masked loads from memory are slow. A tile
+         * of two vectors has no loads to spare for prefetching. */
         if (vectors < TILE_VECTORS || last != WIDTH) {
             tile_multiply(rows, vectors, last, sums, tile, a, b, 0);
-        } else if (rows < WIDEST_ROWS || !tile->prefetches) {
+        } else if (vectors == 2 || rows < WIDEST_ROWS || !tile->prefetches) {
             tile_multiply(rows, vectors, WIDTH, sums, tile, a, b, 0);
         } else {
             const char *out = tile->out.data + repeat * tile->out_jump;

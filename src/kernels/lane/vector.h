@@ -141,7 +141,24 @@ PARTIAL void store_part(scalar *to, vec value, int64_t count) {
 #if defined(__AVX512F__)
     INTRINSIC(mask_storeu)(to, LANE_BITS(count), value);
 #elif defined(__AVX2__)
-    INTRINSIC(maskstore)(to, (__m256i)first_lanes(count), value);
+    /* A masked store takes some twenty cycles on AMD's cores, so this goes in halving pieces. */
+    __m128 piece = _mm256_castps256_ps128((__m256)value);
+    int64_t bytes = count * SCALAR_BYTES;
+    char *next = (char *)to;
+    if (bytes >= 16) {
+        memcpy(next, &piece, 16);
+        piece = _mm256_extractf128_ps((__m256)value, 1);
+        next += 16;
+        if (bytes == 32)
+            memcpy(next, &piece, 16);
+    }
+    if (bytes & 8) {
+        memcpy(next, &piece, 8);
+        piece = _mm_movehl_ps(piece, piece);
+        next += 8;
+    }
+    if (bytes & 4)
+        memcpy(next, &piece, 4);
 #else
     for (int i = 0; i < WIDTH; i++)
         if (i < count)
