@@ -98,19 +98,64 @@ TN_INLINE double integer_to_float(tn_dtype to, tn_dtype from, int64_t value) {
                                        : integer_to_odd((uint64_t)value);
 }
 
+/* Converts i64 as i32, which AVX2 can do in vectors, a run at a time while all the values fit.
+ * Returns how many it has done. */
+TN_INLINE int64_t convert_small(tn_dtype to, void *restrict out, const int64_t *restrict in,
+                                int64_t count) {
+    enum { RUN = 128 };
+    int64_t done = 0;
+    for (; done + RUN <= count; done += RUN) {
+        uint64_t beyond = 0;
+        for (int64_t i = done; i < done + RUN; i++) {
+            beyond |= (uint64_t)in[i] - (uint64_t)INT32_MIN;
+            store_float(to, out, i, integer_to_float(to, TN_I32, in[i]), false);
+        }
+        if (beyond >> 32)
+            break;
+    }
+    return done;
+}
+
+#ifdef __F16C__
+TN_INLINE void convert_vector(tn_dtype to, void *out, const void *in, int64_t i) {
+    if (to == TN_F32)
+        (FLOATS(storeu_ps))((float *)out + i,
+                            FLOATS(cvtph_ps)(*(const halves *)((const uint16_t *)in + i)));
+    else
+        *(halves *)((uint16_t *)out + i) =
+            FLOATS(cvtps_ph)(FLOATS(loadu_ps)((const float *)in + i), _MM_FROUND_TO_NEAREST_INT);
+}
+
+/* Between f16 and f32, a cache line of halves at a time. Returns how many it has done. */
+TN_INLINE int64_t convert_halves(tn_dtype to, void *out, const void *in, int64_t count) {
+    enum { LINE = TN_ALIGNMENT / 2 };
+    int64_t done = 0;
+    for (; done + LINE <= count; done += LINE) {
+        if (to == TN_F32)
+            __builtin_prefetch((const uint16_t *)in + done + 2048);
+#pragma GCC unroll 4
+        for (int64_t j = 0; j < LINE; j += HALVES)
+            convert_vector(to, out, in, done + j);
+    }
+    for (; done + HALVES <= count; done += HALVES)
+        convert_vector(to, out, in, done);
+    return done;
+}
+#endif
+
 TN_INLINE void convert(tn_dtype to, tn_dtype from, void *restrict out, const void *restrict in,
                        int64_t count) {
     tn_dtype source = tn_real_dtype(from);
     tn_dtype target = tn_real_dtype(to);
     bool fits_f32 = source == TN_F32 || tn_element_size(source) <= 2;
     int64_t i = 0;
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    if (from == TN_I64 && (to == TN_F32 || to == TN_F64))
+        i = convert_small(to, out, in, count);
+#endif
 #ifdef __F16C__
-    for (; from == TN_F16 && to == TN_F32 && i + HALVES <= count; i += HALVES)
-        FLOATS(storeu_ps)
-    ((float *)out + i, FLOATS(cvtph_ps)(*(const halves *)((const uint16_t *)in + i)));
-    for (; from == TN_F32 && to == TN_F16 && i + HALVES <= count; i += HALVES)
-        *(halves *)((uint16_t *)out + i) =
-            FLOATS(cvtps_ph)(FLOATS(loadu_ps)((const float *)in + i), _MM_FROUND_TO_NEAREST_INT);
+    if ((from == TN_F16 && to == TN_F32) || (from == TN_F32 && to == TN_F16))
+        i = convert_halves(to, out, in, count);
 #endif
     for (; i < count; i++) {
         if (tn_is_exact(from) && tn_is_exact(to)) {

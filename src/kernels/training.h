@@ -169,9 +169,9 @@ typedef struct tn_training_kernels {
     tn_gating_kernel *gru, *gru_slope, *lstm, *lstm_slope;
 
     /* The softmax of each row of (..., queries, keys), and zeros for a row that is all -infinity.
-     * Unless `queries` is 0, query i sees the keys up to i only. */
+     * Query i sees the first `visible` + i keys only. */
     void (*attention_weights)(void *out, const void *scores, tn_range rows, int64_t keys,
-                              int64_t queries);
+                              int64_t queries, int64_t visible);
 } tn_training_kernels;
 
 #endif

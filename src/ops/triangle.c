@@ -9,20 +9,41 @@ typedef struct {
     bool lower;
 } triangle;
 
+typedef struct {
+    triangle kept;
+    const tn_array *out;
+    const char *in; /* row-major, or NULL if `out` has the elements already */
+} triangle_job;
+
 /* Zero is all zero bytes in every dtype. */
-static tn_status run_triangle(const tn_call *call, const tn_array *output) {
-    const triangle *kept = call->attributes;
-    int64_t size = tn_element_size(output->dtype);
-    int64_t rows = output->shape.dims[output->shape.rank - 2];
-    int64_t columns = output->shape.dims[output->shape.rank - 1];
-    char *row = output->data;
-    const char *end = row + tn_count(&output->shape) * size;
-    tn_core_copy(&call->cx->rt, output, tn_array_of(call->inputs[0]));
-    for (int64_t i = 0; row < end; row += columns * size, i = i + 1 < rows ? i + 1 : 0) {
-        int64_t edge = tn_lesser(tn_larger(i + kept->diagonal + kept->lower, 0), columns);
-        memset(kept->lower ? row + edge * size : row, 0,
-               (size_t)((kept->lower ? columns - edge : edge) * size));
+static void triangle_part(void *argument, int part, int parts) {
+    const triangle_job *job = argument;
+    const tn_shape *shape = &job->out->shape;
+    int64_t size = tn_element_size(job->out->dtype);
+    int64_t rows = shape->dims[shape->rank - 2];
+    int64_t columns = shape->dims[shape->rank - 1];
+    tn_range share = tn_share(tn_count(shape) / columns, 1, part, parts);
+    char *out = job->out->data;
+    bool lower = job->kept.lower;
+    for (int64_t row = share.start, i = row % rows; row < share.stop;
+         row++, i = i + 1 < rows ? i + 1 : 0) {
+        int64_t edge = tn_lesser(tn_larger(i + job->kept.diagonal + lower, 0), columns);
+        const int64_t starts[] = {row * columns * size, (row * columns + edge) * size};
+        const size_t bytes[] = {(size_t)(edge * size), (size_t)((columns - edge) * size)};
+        if (job->in)
+            memcpy(out + starts[!lower], job->in + starts[!lower], bytes[!lower]);
+        memset(out + starts[lower], 0, bytes[lower]);
     }
+}
+
+static tn_status run_triangle(const tn_call *call, const tn_array *output) {
+    const tn_array *in = tn_array_of(call->inputs[0]);
+    triangle_job job = {*(const triangle *)call->attributes, output,
+                        tn_is_dense(in) ? in->data : NULL};
+    if (!job.in)
+        tn_core_copy(&call->cx->rt, output, in);
+    if (tn_count(&output->shape) > 0)
+        tn_parallel(triangle_part, &job, tn_parts_over(&call->cx->rt, output));
     return TN_OK;
 }
 

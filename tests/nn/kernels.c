@@ -273,7 +273,10 @@ static tn_tensor fused_attention(const tn_tensor *in, const void *settings) {
 
 static tn_tensor plain_attention(const tn_tensor *in, const void *settings) {
     tn_tensor scores = tn_affine(tn_matmul(in[0], tn_transpose(in[1], -1, -2)), 0.5, 0);
-    if (((const tn_attention_options *)settings)->causal)
+    const tn_attention_options *options = settings;
+    if (tn_is_valid(options->mask))
+        scores = tn_add(scores, tn_expand(tn_cast(options->mask, TN_F64), tn_shape_of(scores)));
+    if (options->causal)
         scores = tn_add(scores, tn_triu(tn_full_like(scores, -INFINITY), 1));
     return tn_matmul(tn_softmax(scores, -1), in[2]);
 }
@@ -283,6 +286,20 @@ TEST(attention_over_long_rows) {
         int64_t keys = trial < 2 ? 70 : 37;
         compare(fused_attention, plain_attention, &(tn_attention_options){.causal = trial % 2},
                 SHAPES(TN_SHAPE(3, 3, 51, 4), TN_SHAPE(3, 3, keys, 4), TN_SHAPE(3, 3, keys, 5)));
+    }
+}
+
+TEST(causal_attention_in_blocks_of_queries) {
+    const int64_t lengths[][2] = {{128, 128}, {203, 90}, {131, 150}, {590, 590}};
+    for (size_t trial = 0; trial < LENGTH(lengths); trial++) {
+        int64_t queries = lengths[trial][0];
+        int64_t keys = lengths[trial][1];
+        tn_attention_options options = {.causal = true};
+        if (queries != keys)
+            options.mask =
+                random_tensor(TN_F32, trial == 1 ? TN_SHAPE(queries, keys) : TN_SHAPE(keys));
+        compare(fused_attention, plain_attention, &options,
+                SHAPES(TN_SHAPE(2, queries, 4), TN_SHAPE(2, keys, 4), TN_SHAPE(2, keys, 5)));
     }
 }
 
@@ -306,4 +323,4 @@ TEST(losses_of_many_elements) {
 SUITE(CASE(convolutions_of_random_geometry), CASE(convolutions_in_bands_and_chunks),
       CASE(pooling_of_random_geometry), CASE(norms_of_long_and_many_rows),
       CASE(recurrences_of_many_and_few_sequences), CASE(attention_over_long_rows),
-      CASE(losses_of_many_elements))
+      CASE(causal_attention_in_blocks_of_queries), CASE(losses_of_many_elements))

@@ -39,6 +39,12 @@ class Dtypes(Case):
             self.compare_casts(self.wrap("f16", bits.astype("u2").view("f2"), False))
             self.compare_casts(self.wrap("bf16", (bits << 16).view("f4"), False))
 
+    def test_casts_of_long_runs_of_small_integers(self):
+        for outlier in (0, -(2**31), 2**31, -(2**31) - 1, 2**32, 2**63 - 1, -(2**63)):
+            values = self.rng.integers(-(2**31), 2**31, 700)
+            values[self.rng.integers(640)] = outlier
+            self.compare_casts(self.wrap("i64", values, False))
+
     def test_casts_next_to_ties_are_rounded_once(self):
         """Just off the middle of two narrow values, rounding twice goes the wrong way."""
         for _ in self.rounds(1):

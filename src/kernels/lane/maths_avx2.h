@@ -39,6 +39,39 @@ TN_INLINE vec hyperbolic_tangent(vec a) {
     return with_sign((q + (0.5F - half)) / (q + (0.5F + half)), a);
 }
 
+/* The one of four entries whose bytes each lane names. A byte shuffle stays within half a vector,
+ * which makes it four times as fast as look_up. */
+TN_INLINE vec look_up_bytes(const float table[4], __m256i bytes) {
+    return (vec)_mm256_shuffle_epi8(
+        _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table)), bytes);
+}
+
+/* In four pieces of width 1 / 0.99, and 1 from 4 on. Row 0 holds each piece's centre, and the
+ * others the coefficients about it. */
+TN_INLINE vec error_function(vec a) {
+    static const float fit[10][4] = {
+        {0, 1.55714214F, 2.52891207F, 4},
+        {0, 0.972343981F, 0.99965167F, 1},
+        {1.12837923F, 0.0998675376F, 0.00188354822F, 2.13617182e-06F},
+        {-5.63240928e-06F, -0.155507013F, -0.00476330332F, 4.27985833e-05F},
+        {-0.376039684F, 0.128150642F, 0.00740104495F, 0.000357238227F},
+        {-0.000447721075F, -0.0479648821F, -0.00777108036F, 0.00143389148F},
+        {0.113517366F, -0.00871342607F, 0.00566602359F, 0.00314878626F},
+        {0.00147614069F, 0.0175084081F, -0.0026983968F, 0.0038051398F},
+        {-0.033638522F, -0.0048598377F, 0.000466534897F, 0.00239741453F},
+        {0.00945958216F, -0.00221366505F, 0.000257001113F, 0.000601782347F}};
+    vec size = below(splat(4), magnitude(a));
+    __m256i piece =
+        _mm256_mullo_epi32(_mm256_cvttps_epi32(size * 0.99F), _mm256_set1_epi32(0x04040404));
+    piece = (__m256i)((bits)piece + 0x03020100);
+    vec offset = size - look_up_bytes(fit[0], piece);
+    vec sum = look_up_bytes(fit[9], piece);
+    UNROLL
+    for (int row = 8; row > 0; row--)
+        sum = multiply_add(sum, offset, look_up_bytes(fit[row], piece));
+    return with_sign(sum, a);
+}
+
 /* Splits a positive a into 2^exponent * m with m near 1, and returns log(m). For any other a, the
  * exponent is the logarithm's special value. */
 TN_INLINE vec reduced_logarithm(vec a, vec *exponent) {

@@ -206,8 +206,15 @@ TN_INLINE vec padded(vec value, int64_t count, vec filler) {
 
 /* One bool per lane. */
 TN_INLINE void store_truth(uint8_t *to, truth value, int64_t count) {
+#if VECTOR_BYTES == 32
+    /* Each byte gets a copy of the lanes' bits, keeps its own, and carries it up to the top. */
+    uint64_t own =
+        (uint64_t)INTRINSIC(movemask)((vec)value) * 0x0101010101010101 & 0x8040201008040201;
+    uint64_t narrow = (own + 0x7F7F7F7F7F7F7F7F) >> 7 & 0x0101010101010101;
+#else
     typedef uint8_t bytes __attribute__((vector_size(LANE_COUNT)));
     bytes narrow = __builtin_convertvector(value, bytes) & 1;
+#endif
     memcpy(to, &narrow, (size_t)count);
 }
 

@@ -9,8 +9,8 @@
 enum { ATTENTION_ROWS = 8 };
 
 static void attention_weights(void *out, const void *scores, tn_range rows, int64_t keys,
-                              int64_t queries) {
-    int64_t query = queries ? rows.start % queries : 0;
+                              int64_t queries, int64_t visible) {
+    int64_t query = rows.start % queries;
     for (int64_t first = rows.start; first < rows.stop; first += ATTENTION_ROWS) {
         const scalar *in = (const scalar *)scores + first * keys;
         scalar *weights = (scalar *)out + first * keys;
@@ -19,7 +19,7 @@ static void attention_weights(void *out, const void *scores, tn_range rows, int6
         scalar peaks[ATTENTION_ROWS];
         scalar factors[ATTENTION_ROWS];
         for (int64_t r = 0; r < count; r++) {
-            seen[r] = queries ? tn_lesser(query + 1, keys) : keys;
+            seen[r] = tn_lesser(visible + query, keys);
             query = query + 1 == queries ? 0 : query + 1;
             peaks[r] = row_peak(in + r * keys, seen[r]);
         }

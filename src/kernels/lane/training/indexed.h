@@ -34,8 +34,8 @@ TN_INLINE void find_rows(int height, const scalar **a, const tn_indexed_product 
 TN_INLINE void indexed_tile(int height, int vectors, int64_t last, bool diagonal,
                             const tn_indexed_product *p, const scalar *const *a, int64_t first,
                             int64_t column) {
-    vec sums[INDEXED_ROWS][INDEXED_VECTORS];
-    vec bias[INDEXED_VECTORS];
+    vec sums[INDEXED_ROWS][TN_TILE_VECTORS];
+    vec bias[TN_TILE_VECTORS];
     ACROSS_TILE(bias[j] =
                     p->bias ? load_some((const scalar *)p->bias + column + j * WIDTH, n) : splat(0))
     UNROLL
@@ -43,13 +43,14 @@ TN_INLINE void indexed_tile(int height, int vectors, int64_t last, bool diagonal
         ACROSS_TILE(sums[i][j] = bias[j])
     const scalar *b = (const scalar *)p->b + column;
     for (const int64_t *step = p->a_steps; step < p->a_steps + p->depth; step++, b += p->b_pitch) {
-        vec right[INDEXED_VECTORS];
+        vec right[TN_TILE_VECTORS];
         ACROSS_TILE(right[j] = load_some(b + j * WIDTH, n))
         UNROLL
         for (int i = 0; i < height; i++)
-            ACROSS_TILE(sums[i][j] = multiply_add(diagonal ? load_some(a[i] + (*step + column), n)
-                                                           : splat(a[i][*step]),
-                                                  right[j], sums[i][j]))
+            ACROSS_TILE(sums[i][j] = multiply_add(
+                            diagonal ? load_some(a[i] + (*step + column + j * WIDTH), n)
+                                     : splat(a[i][*step]),
+                            right[j], sums[i][j]))
     }
     UNROLL
     for (int i = 0; i < height; i++) {
@@ -75,14 +76,25 @@ TN_INLINE void indexed_panel(int height, int vectors, tn_indexed_product panel) 
     }
 }
 
+TN_INLINE void diagonal_band(int height, int vectors, const tn_indexed_product *p,
+                             tn_range columns) {
+    for (int64_t first = 0; first < p->rows && columns.start < columns.stop; first += height) {
+        const scalar *a[INDEXED_ROWS];
+        find_rows(height, a, p, first);
+        int64_t j = columns.start;
+        for (; j + vectors * WIDTH <= columns.stop; j += vectors * WIDTH)
+            indexed_tile(height, vectors, WIDTH, true, p, a, first, j);
+        if (vectors == 1 && j < columns.stop)
+            indexed_tile(height, 1, columns.stop - j, true, p, a, first, j);
+    }
+}
+
+/* A wide tile takes whole cache lines, and has few rows to find. */
 static void indexed_diagonal(const tn_indexed_product *product) {
     const tn_indexed_product p = *product;
-    const int height = TUNED ? INDEXED_ROWS : 3;
-    for (int64_t first = 0; first < p.rows; first += height) {
-        const scalar *a[INDEXED_ROWS];
-        find_rows(height, a, &p, first);
-        EACH_VECTOR(p.columns, indexed_tile(height, 1, n, true, &p, a, first, i));
-    }
+    int64_t split = TUNED ? p.columns - p.columns % (TN_TILE_VECTORS * WIDTH) : 0;
+    diagonal_band(3, TN_TILE_VECTORS, &p, (tn_range){0, split});
+    diagonal_band(TUNED ? INDEXED_ROWS : 3, 1, &p, (tn_range){split, p.columns});
 }
 
 #define DEFINE_PANEL(vectors, height)                                \

@@ -25,7 +25,7 @@ static void cross_entropy(void *losses, void *slopes, const void *logits, const 
 }
 
 TN_INLINE vec within(vec a, scalar bound) {
-    return smaller(larger(a, splat(-bound)), splat(bound));
+    return below(splat(bound), above(splat(-bound), a));
 }
 
 /* log(1 + a) for a in [0, 1]. The second term makes up for the rounding of 1 + a. */
