@@ -44,6 +44,7 @@ typedef struct {
     int64_t length, stride; /* of the indexed axis */
     bool scatters;
     int shared_axis; /* parts that differ along it never add into the same element */
+    bool by_target;  /* instead, each part takes the rows whose index is in its range */
     atomic_bool refused;
 } index_job;
 
@@ -59,10 +60,18 @@ static bool run_row(const index_job *job, const tn_index_run *run) {
     return slice.data != NULL;
 }
 
+/* A row with an index that is out of range falls to the first or the last part, which refuses it.
+ */
+static bool is_own_row(const tn_index_run *run, tn_range targets) {
+    int64_t index = run->indices.column == 0 ? *(const int64_t *)run->indices.data : 0;
+    index = tn_lesser(tn_larger(index < 0 ? index + run->length : index, 0), run->length - 1);
+    return index >= targets.start && index < targets.stop;
+}
+
 static void index_part(void *argument, int part, int parts) {
     index_job *job = argument;
     tn_array arrays[] = {job->picked, job->indices, job->whole};
-    for (size_t k = 0; parts > 1 && k < TN_LENGTH(arrays); k++) {
+    for (size_t k = 0; parts > 1 && !job->by_target && k < TN_LENGTH(arrays); k++) {
         tn_range share = tn_share(job->picked.shape.dims[job->shared_axis], 1, part, parts);
         tn_narrow_axis(&arrays[k], job->shared_axis, share.start, share.stop - share.start, 1);
     }
@@ -70,6 +79,7 @@ static void index_part(void *argument, int part, int parts) {
     tn_cursor at;
     if (!tn_walk_start(&walk, (const tn_array *[]){&arrays[0], &arrays[1], &arrays[2]}, 3))
         return;
+    tn_range targets = tn_share(job->length, 1, part, parts);
     tn_cursor_start(&at, &walk, 0, 1);
     while (tn_cursor_next(&at)) {
         for (int64_t row = 0; row < at.rows; row++) {
@@ -79,7 +89,7 @@ static void index_part(void *argument, int part, int parts) {
                                 at.columns,
                                 job->length,
                                 job->stride};
-            if (!run_row(job, &run)) {
+            if ((!job->by_target || is_own_row(&run, targets)) && !run_row(job, &run)) {
                 atomic_store(&job->refused, true);
                 return;
             }
@@ -97,7 +107,10 @@ static int parts_for(tn_runtime *rt, index_job *job, bool by_element) {
             (!job->scatters || tn_magnitude(job->whole.strides[i]) >= 16))
             return parts;
     }
-    return 1;
+    int last = job->picked.shape.rank - 1;
+    job->by_target = parts > 1 && job->scatters && job->length >= parts &&
+                     job->indices.strides[last] == 0 && job->picked.shape.dims[last] >= 16;
+    return job->by_target ? parts : 1;
 }
 
 static tn_status run_indexed(tn_runtime *rt, const tn_array *picked, const tn_array *whole,
@@ -119,6 +132,7 @@ static tn_status run_indexed(tn_runtime *rt, const tn_array *picked, const tn_ar
                      tn_byte_stride(whole, axis),
                      scatters,
                      0,
+                     false,
                      false};
     int added = picked->shape.rank - whole->shape.rank;
     for (int i = 0; i < whole->shape.rank; i++)

@@ -149,6 +149,10 @@ typedef struct {
     /* Sorts a line, with NaN as the largest value. `room` is aligned and a vector longer. */
     void (*sort)(void *out, const void *in, int64_t count, bool descending, void *room);
     tn_rows_kernel *softmax, *log_softmax; /* dense rows */
+    /* Either of them down the columns of a strip at most TN_STRIP_BYTES wide, with rows `pitch`
+     * elements apart. `out` may be `in`. */
+    void (*softmax_columns)(void *out, const void *in, int64_t pitch, int64_t rows, int64_t columns,
+                            bool as_logarithm);
     /* result * (gradient - sum(result * gradient)) for each dense row. `out` may be the gradient.
      */
     void (*softmax_slope)(void *out, const void *result, const void *gradient, tn_range rows,
@@ -161,6 +165,7 @@ typedef struct {
 } tn_lane;
 
 #define TN_DRAW_BATCH 64
+#define TN_STRIP_BYTES 4096
 
 /* By source and destination. Above the baseline, only the hot pairs are filled in. */
 typedef tn_cast_kernel *const tn_casts[TN_DTYPE_COUNT][TN_DTYPE_COUNT];

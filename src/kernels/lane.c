@@ -58,6 +58,7 @@ const tn_lane TN_JOIN(tn_lane_, TN_SUFFIX) = {
     .sort = sort,
     .softmax = softmax,
     .log_softmax = log_softmax,
+    .softmax_columns = softmax_columns,
     .softmax_slope = softmax_slope,
     .all_finite = all_finite,
     .uniform = uniform,

@@ -3,9 +3,8 @@
 #include "core/lines.h"
 #include "ops/ops.h"
 
-/* From this many lines side by side, and elements in all, passes over them beat transposing them.
- */
-enum { LINES_ABREAST = 64, ELEMENTS_FOR_PASSES = 8192 };
+/* From this many lines side by side, going down them together beats transposing them. */
+enum { LINES_ABREAST = 16 };
 
 typedef struct {
     int axis;
@@ -22,15 +21,45 @@ static tn_tensor over_lines(tn_tensor per_line, tn_tensor like) {
     return tn_expand(per_line, *tn_dims_of(like));
 }
 
-static tn_status run_in_passes(tn_tensor out, tn_tensor x, softmax_attributes softmax) {
-    const tn_step shift_and_exp[] = {{TN_FN_SUB, 0, 0}, {TN_FN_EXP, 0, 0}};
-    const tn_tensor shifted[] = {x, over_lines(tn_max(x, TN_KEEPDIMS(softmax.axis)), x)};
-    tn_map_into(out, shifted, 2, shift_and_exp, 2);
-    tn_tensor totals = tn_sum(out, TN_KEEPDIMS(softmax.axis));
-    if (!softmax.logarithm)
-        return tn_update(out, TN_FN_MUL, over_lines(tn_reciprocal(totals), x));
-    tn_map_into(out, shifted, 2, shift_and_exp, 1);
-    return tn_update(out, TN_FN_SUB, over_lines(tn_log(totals), x));
+/* The result is (slabs, length, width) in memory, and is cut into strips of its last axis. */
+typedef struct {
+    const tn_lane *lane;
+    char *out;
+    const char *in; /* laid out alike */
+    int64_t slabs, length, width;
+    bool logarithm;
+} columns_job;
+
+static void columns_part(void *argument, int part, int parts) {
+    const columns_job *job = argument;
+    int64_t size = tn_element_size(job->lane->dtype);
+    tn_range share = tn_share(job->slabs * job->width, TN_ALIGNMENT / size, part, parts);
+    while (share.start < share.stop) {
+        int64_t column = share.start % job->width;
+        int64_t columns = tn_lesser(tn_lesser(share.stop - share.start, job->width - column),
+                                    TN_STRIP_BYTES / size);
+        int64_t offset = ((share.start - column) * job->length + column) * size;
+        job->lane->softmax_columns(job->out + offset, job->in + offset, job->width, job->length,
+                                   columns, job->logarithm);
+        share.start += columns;
+    }
+}
+
+static void run_in_columns(tn_runtime *rt, const tn_array *out, const tn_array *x,
+                           softmax_attributes softmax) {
+    bool alike = x->dtype == out->dtype;
+    for (int i = 0; i < out->shape.rank; i++)
+        alike &= out->shape.dims[i] == 1 || x->strides[i] == out->strides[i];
+    if (!alike)
+        tn_core_copy(rt, out, x);
+    columns_job job = {.lane = rt->kernels->lanes[out->dtype],
+                       .out = out->data,
+                       .in = alike ? x->data : out->data,
+                       .length = out->shape.dims[softmax.axis],
+                       .width = out->strides[softmax.axis],
+                       .logarithm = softmax.logarithm};
+    job.slabs = tn_count(&out->shape) / (job.length * job.width);
+    tn_parallel(columns_part, &job, tn_parts_over(rt, out));
 }
 
 static tn_status run(const tn_call *call, const tn_array *output) {
@@ -38,9 +67,11 @@ static tn_status run(const tn_call *call, const tn_array *output) {
     const tn_array *x = tn_array_of(call->inputs[0]);
     const tn_lane *lane = call->cx->rt.kernels->lanes[output->dtype];
     tn_follow_order(&tn_node_of(call->output)->array, &x, 1);
-    if (x->dtype == lane->dtype && output->strides[softmax->axis] >= LINES_ABREAST &&
-        tn_count(&x->shape) >= ELEMENTS_FOR_PASSES && !call->cx->anomaly_mode)
-        return run_in_passes(call->output, tn_detach(call->inputs[0]), *softmax);
+    if (output->dtype == lane->dtype && output->strides[softmax->axis] >= LINES_ABREAST &&
+        output->shape.dims[softmax->axis] > 1 && tn_count(&output->shape) > 0) {
+        run_in_columns(&call->cx->rt, output, x, *softmax);
+        return TN_OK;
+    }
     return tn_core_lines(&call->cx->rt, output, x, softmax->axis,
                          softmax->logarithm ? lane->log_softmax : lane->softmax, lane->dtype,
                          lane->dtype);

@@ -40,6 +40,12 @@ static tn_tensor slot_products(tn_tensor x) {
     return tn_matmul(slots, tn_transpose(slots, 1, 2));
 }
 
+static tn_tensor added_rows(tn_tensor x) {
+    tn_seed(cx, 3);
+    return tn_index_add(tn_slice(x, 0, 0, 50, 1), tn_integers(cx, TN_I64, TN_SHAPE(1001), -50, 50),
+                        x, 0);
+}
+
 static tn_tensor drawn(tn_tensor x) {
     tn_seed(cx, 3);
     return tn_normal(cx, tn_dtype_of(x), tn_shape_of(x), 0, 1);
@@ -47,7 +53,7 @@ static tn_tensor drawn(tn_tensor x) {
 
 TEST(every_thread_count_gives_the_same_bits) {
     computation *const all[] = {mapped, total,    column_means,  row_variances, shares,
-                                sorted, products, slot_products, drawn};
+                                sorted, products, slot_products, added_rows,    drawn};
     for (int level = 0, layout = 0; next_level(&level); layout++) {
         tn_tensor x = with_layout(random_tensor(level == 2 ? TN_F64 : TN_F32, TN_SHAPE(1001, 301)),
                                   2 - layout);
@@ -60,6 +66,16 @@ TEST(every_thread_count_gives_the_same_bits) {
                 assert_same(all[i](x), alone);
             tn_scope_end(scope);
         }
+    }
+}
+
+TEST(a_bad_index_is_refused_whichever_part_meets_it) {
+    tn_tensor rows = random_tensor(TN_F32, TN_SHAPE(1001, 301));
+    for (int i = 0; i < 2; i++) {
+        tn_tensor indices = tn_full(cx, TN_I64, TN_SHAPE(1001), i ? 1001 : -1002);
+        cx->rt.threads = 3;
+        tn_index_add(rows, indices, rows, 0);
+        assert_error(TN_ERROR_ARGUMENT, "tn_index_add", "out of range");
     }
 }
 
@@ -77,4 +93,5 @@ TEST(workers_round_as_their_caller_does_and_leave_its_mode) {
 }
 
 SUITE(CASE(every_thread_count_gives_the_same_bits),
+      CASE(a_bad_index_is_refused_whichever_part_meets_it),
       CASE(workers_round_as_their_caller_does_and_leave_its_mode))

@@ -1,5 +1,6 @@
 """Reductions and the other ops along axes, against NumPy in extended precision."""
 import ctypes
+import itertools
 import unittest
 
 import numpy as np
@@ -133,8 +134,16 @@ class Reductions(Case):
                 self.tn.cumsum(x, axis), dtype, expected, unit(np.abs(expected), dtype) + drift
             )
 
+    def abreast(self):
+        """Lines side by side, in more than one strip, stretch and part."""
+        for dtype in ("f32", "f64", "i16"):
+            for shape in ((2, 16), (70, 1100), (3, 33, 531), (2000, 19)):
+                yield self.operand(dtype, shape), len(shape) - 2
+                values = self.rng.normal(0, 9, shape).astype(NUMPY[dtype])
+                yield self.wrap(dtype, values, False), len(shape) - 2
+
     def test_softmax(self):
-        for x, axis in self.lines(200):
+        for x, axis in itertools.chain(self.lines(200), self.abreast()):
             if x.dtype in COMPLEXES:
                 self.refused("dtype", self.tn.softmax, x, axis)
                 continue
