@@ -36,8 +36,9 @@ bool tn_is_small_product(const tn_lane *lane, const tn_product *p) {
     /* Transposing b pays from a few rows on, and a tile that is mostly empty does only if short. */
     bool fills_tile = 4 * p->columns >= 3 * lane->width || (p->rows + 4) * (p->depth + 1) <= 512;
     return fills_tile &&
-           (p->b.column == size || (p->b.row == size && p->rows > lane->dot_rows &&
-                                    p->depth * vectors * lane->width * size <= PANEL_BYTES));
+           (p->b.column == size ||
+            (p->b.row == size && (p->rows > lane->dot_rows || p->depth <= 2 * lane->width) &&
+             p->depth * vectors * lane->width * size <= PANEL_BYTES));
 }
 
 /* With one repeat to begin with, the repeats are free to run down the full strips instead. */
@@ -72,18 +73,22 @@ TN_INLINE void run_strips(const tn_lane *lane, tn_tile *tile, int64_t rows) {
 }
 
 /* The last two panels share their vectors evenly, as strips do their rows. */
-static TN_NOINLINE void run_panels(const tn_lane *lane, const tn_tile *whole, int64_t rows) {
-    for (int64_t first = 0, width = 0; first < whole->columns; first += width) {
-        int64_t left = whole->columns - first;
-        width = tn_lesser(
-            tn_strip_height(lane->tile_vectors, tn_vectors_for(lane, left)) * lane->width, left);
-        tn_tile panel = *whole;
-        panel.columns = width;
-        panel.b.data += first * whole->b.column;
-        panel.out.data += first * whole->out.column;
-        if (panel.addend.data)
-            panel.addend.data += first * whole->addend.column;
-        run_strips(lane, &panel, rows);
+static TN_NOINLINE void run_panels(const tn_lane *lane, tn_tile *tile, int64_t rows) {
+    const int64_t columns = tile->columns;
+    const int64_t repeats = tile->repeats;
+    char *a = tile->a.data;
+    char *addend = tile->addend.data;
+    char *out = tile->out.data;
+    for (int64_t first = 0; first < columns; first += tile->columns) {
+        int64_t vectors = tn_vectors_for(lane, columns - first);
+        tile->columns =
+            tn_lesser(tn_strip_height(lane->tile_vectors, vectors) * lane->width, columns - first);
+        tile->repeats = repeats;
+        tile->a.data = a;
+        tile->addend.data = addend ? addend + first * tile->addend.column : NULL;
+        tile->out.data = out + first * tile->out.column;
+        run_strips(lane, tile, rows);
+        tile->b.data += tile->columns * tile->b.column;
     }
 }
 

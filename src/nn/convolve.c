@@ -94,28 +94,73 @@ static tn_range bands_of(const tn_conv_plan *plan, int part, int parts) {
     return tn_share(plan->all_bands, 1, part, parts);
 }
 
+/* Runs the first group's product of the output for every group. */
+static void each_group(const tn_conv_plan *plan, tn_indexed_product product) {
+    int64_t outputs = plan->group_outputs * plan->size;
+    for (int64_t group = 0; group < plan->groups; group++) {
+        plan->training->indexed_product(&product);
+        product.a = (const char *)product.a + plan->group_inputs * plan->size;
+        product.b = (const char *)product.b + outputs;
+        product.out = (char *)product.out + outputs;
+        product.bias = product.bias ? (const char *)product.bias + outputs : NULL;
+    }
+}
+
+/* Adds one tap's share to the pixels at which it meets the image. */
+static void add_tap(const tn_conv_plan *plan, const band *at, int64_t tap) {
+    enum { MOST_PIXELS = 240 };
+    const tn_sliding *y = &plan->conv.y;
+    const tn_sliding *x = &plan->conv.x;
+    int64_t place = plan->flipped ? plan->taps - 1 - tap : tap;
+    tn_range rows = tn_rows_reaching(y, (tn_range){0, y->size}, place / x->kernel);
+    tn_range columns = tn_rows_reaching(x, (tn_range){0, x->size}, place % x->kernel);
+    int64_t windows[MOST_PIXELS];
+    int64_t pixels[MOST_PIXELS];
+    tn_indexed_product product = {.a = at->in + plan->within[tap] * plan->size,
+                                  .a_rows = windows,
+                                  .a_steps = plan->counting,
+                                  .b = plan->weights + tap * plan->weight_pitch * plan->size,
+                                  .b_pitch = plan->taps * plan->weight_pitch,
+                                  .out = at->out,
+                                  .out_rows = pixels,
+                                  .columns = plan->group_outputs,
+                                  .depth = plan->group_inputs,
+                                  .adds = true};
+    for (int64_t first = 0; first < at->pixels; first += x->places) {
+        int64_t row = at->rows.start + first / x->places % (at->rows.stop - at->rows.start);
+        for (int64_t j = columns.start; row >= rows.start && row < rows.stop && j < columns.stop;
+             j++) {
+            if (product.rows == MOST_PIXELS) {
+                each_group(plan, product);
+                product.rows = 0;
+            }
+            windows[product.rows] = plan->windows[first + j];
+            pixels[product.rows++] = plan->pixels[first + j];
+        }
+    }
+    each_group(plan, product);
+}
+
 static void output_part(void *argument, int part, int parts) {
     const tn_conv_plan *plan = argument;
     band at = start_part(plan, part);
     tn_range share = bands_of(plan, part, parts);
     for (int64_t index = share.start; index < share.stop; index++) {
         stage_windows(plan, &at, index);
-        for (int64_t group = 0; group < plan->groups; group++) {
-            int64_t outputs = group * plan->group_outputs * plan->size;
-            plan->training->indexed_product(
-                &(tn_indexed_product){.a = at.in + group * plan->group_inputs * plan->size,
-                                      .a_rows = plan->windows,
-                                      .a_steps = plan->within,
-                                      .b = plan->weights + outputs,
-                                      .b_pitch = plan->weight_pitch,
-                                      .out = at.out + outputs,
-                                      .out_rows = plan->pixels,
-                                      .rows = at.pixels,
-                                      .columns = plan->group_outputs,
-                                      .depth = plan->depth,
-                                      .bias = plan->bias ? plan->bias + outputs : NULL,
-                                      .diagonal = plan->diagonal});
-        }
+        each_group(plan, (tn_indexed_product){.a = at.in,
+                                              .a_rows = plan->windows,
+                                              .a_steps = plan->within,
+                                              .b = plan->weights,
+                                              .b_pitch = plan->weight_pitch,
+                                              .out = at.out,
+                                              .out_rows = plan->pixels,
+                                              .rows = at.pixels,
+                                              .columns = plan->group_outputs,
+                                              .depth = plan->skips_padding ? 0 : plan->depth,
+                                              .bias = plan->bias,
+                                              .diagonal = plan->diagonal});
+        for (int64_t tap = 0; plan->skips_padding && tap < plan->taps; tap++)
+            add_tap(plan, &at, tap);
         move_output(plan, &at, false);
     }
 }
@@ -155,19 +200,11 @@ static void weight_part(void *argument, int part, int parts) {
         sum_chunk(plan, &at, task / slices, tn_share(plan->depth, 1, task % slices, slices));
 }
 
-/* The output rows whose windows have row `tap` of the kernel within the given input rows. */
-static tn_range rows_reaching(const tn_sliding *y, tn_range rows, int64_t tap) {
-    int64_t shift = y->padding - tap * y->dilation;
-    return (tn_range){
-        tn_lesser(tn_divide_up(tn_larger(rows.start + shift, 0), y->stride), y->places),
-        tn_lesser(tn_divide_up(tn_larger(rows.stop + shift, 0), y->stride), y->places)};
-}
-
 /* Adds what one span of taps sends back to the staged input rows. */
 static void spread_tap(const tn_conv_plan *plan, const band *at, tn_range rows, int64_t tap) {
     const tn_sliding *y = &plan->conv.y;
     const tn_sliding *x = &plan->conv.x;
-    tn_range from = rows_reaching(y, rows, tap / x->kernel);
+    tn_range from = tn_rows_reaching(y, rows, tap / x->kernel);
     if (from.start == from.stop)
         return;
     int64_t row = from.start * y->stride + tap / x->kernel * y->dilation - y->padding - rows.start;
@@ -201,8 +238,8 @@ static void input_part(void *argument, int part, int parts) {
         int64_t first = index % plan->bands * plan->band * y->stride;
         tn_range rows = {first, tn_lesser(first + plan->band * y->stride, y->size)};
         at.images = (tn_range){index / plan->bands, index / plan->bands + 1};
-        at.rows =
-            (tn_range){rows_reaching(y, rows, y->kernel - 1).start, rows_reaching(y, rows, 0).stop};
+        at.rows = (tn_range){tn_rows_reaching(y, rows, y->kernel - 1).start,
+                             tn_rows_reaching(y, rows, 0).stop};
         find_output(plan, &at);
         move_output(plan, &at, true);
         memset(at.in, 0, (size_t)plan->in.band_bytes);

@@ -5,6 +5,7 @@ enum {
     PIXELS_PER_STACK = 200, /* that make a pass over large weights worth its while */
     PIXELS_PER_CHUNK = 2048,
     MOST_CHUNKS = 16,
+    MOST_SKIPPING = 1024,   /* taps */
     WORK_PER_PART = 1 << 18 /* multiply-adds */
 };
 
@@ -67,6 +68,10 @@ static int64_t cut_bands(tn_conv_plan *plan) {
     return out_rows;
 }
 
+static int64_t counted(const tn_conv_plan *plan) {
+    return tn_larger(plan->group_inputs, plan->group_outputs);
+}
+
 static void fill_tables(const tn_conv_plan *plan, int64_t out_rows) {
     const tn_sliding *y = &plan->conv.y;
     const tn_sliding *x = &plan->conv.x;
@@ -90,13 +95,13 @@ static void fill_tables(const tn_conv_plan *plan, int64_t out_rows) {
     }
     for (int64_t i = 0; i < tn_larger(plan->stack * out_rows * x->places, plan->depth); i++)
         plan->pixels[i] = i * plan->out.pitch;
-    for (int64_t i = 0; i < plan->group_outputs; i++)
+    for (int64_t i = 0; i < counted(plan); i++)
         plan->counting[i] = i;
 }
 
 static bool allocate(tn_runtime *rt, tn_conv_plan *plan, int64_t out_rows) {
     int64_t pixels = times(plan->stack * out_rows, plan->out.width);
-    int64_t entries = pixels + plan->depth + tn_larger(pixels, plan->depth) + plan->group_outputs;
+    int64_t entries = pixels + plan->depth + tn_larger(pixels, plan->depth) + counted(plan);
     int64_t weights = times(plan->chunks, plan->weight_bytes);
     int64_t scratch = times(plan->parts, plan->in.band_bytes + plan->out.band_bytes);
     plan->bytes = (size_t)(weights + scratch + entries * (int64_t)sizeof(int64_t));
@@ -107,7 +112,7 @@ static bool allocate(tn_runtime *rt, tn_conv_plan *plan, int64_t out_rows) {
     plan->windows = (int64_t *)(plan->scratch + scratch);
     plan->within = plan->windows + pixels;
     plan->counting = plan->within + plan->depth;
-    plan->pixels = plan->counting + plan->group_outputs;
+    plan->pixels = plan->counting + counted(plan);
     fill_tables(plan, out_rows);
     return true;
 }
@@ -135,6 +140,16 @@ static bool is_crowded(int64_t channels, int64_t size) {
     return channels * size % (8 * TN_ALIGNMENT) == 0;
 }
 
+/* The share of an axis's taps that meet the image. */
+static double share_inside(const tn_sliding *axis) {
+    double inside = 0;
+    for (int64_t tap = 0; tap < axis->kernel; tap++) {
+        tn_range places = tn_rows_reaching(axis, (tn_range){0, axis->size}, tap);
+        inside += (double)(places.stop - places.start);
+    }
+    return inside / (double)axis->kernel / (double)axis->places;
+}
+
 static void describe(tn_conv_plan *plan, tn_conv_array in, tn_conv_array out) {
     const tn_convolution *conv = &plan->conv;
     bool padded = conv->x.padding > 0 || conv->y.padding > 0;
@@ -149,6 +164,11 @@ static void describe(tn_conv_plan *plan, tn_conv_array in, tn_conv_array out) {
     plan->group_outputs = conv->outputs / plan->groups;
     plan->taps = conv->y.kernel * conv->x.kernel;
     plan->depth = conv->inputs / conv->groups * plan->taps;
+    /* Each tap then costs a pass over the output, which is worth some ten channels. */
+    plan->skips_padding =
+        padded && plan->result == TN_CONV_OUTPUT && !plan->diagonal &&
+        plan->taps <= MOST_SKIPPING &&
+        (1 - share_inside(&conv->y) * share_inside(&conv->x)) * (double)plan->group_inputs >= 10;
 }
 
 static void size_weights(tn_conv_plan *plan) {

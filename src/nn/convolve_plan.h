@@ -27,8 +27,9 @@ typedef struct {
     const tn_training_kernels *training;
     int64_t size; /* of an element */
     tn_picture in, out;
-    bool diagonal;  /* each channel is a group of its own */
-    int64_t groups; /* as products: 1 if diagonal */
+    bool diagonal;      /* each channel is a group of its own */
+    bool skips_padding; /* by summing the output a tap at a time */
+    int64_t groups;     /* as products: 1 if diagonal */
     int64_t group_inputs, group_outputs;
     int64_t taps;  /* of the kernel */
     int64_t span;  /* neighbouring taps that are one product for the input's gradient */
@@ -61,6 +62,14 @@ bool tn_plan_convolution(tn_runtime *rt, tn_conv_plan *plan, const tn_convolutio
 
 /* Stages the caller's weight, or fills it with the gradient that the chunks add up to. */
 void tn_move_weights(const tn_runtime *rt, const tn_conv_plan *plan, char *weight);
+
+/* The output rows whose windows have row `tap` of the kernel within the given input rows. */
+TN_INLINE tn_range tn_rows_reaching(const tn_sliding *y, tn_range rows, int64_t tap) {
+    int64_t shift = y->padding - tap * y->dilation;
+    return (tn_range){
+        tn_lesser(tn_divide_up(tn_larger(rows.start + shift, 0), y->stride), y->places),
+        tn_lesser(tn_divide_up(tn_larger(rows.stop + shift, 0), y->stride), y->places)};
+}
 
 TN_INLINE int64_t tn_reach(const tn_sliding *axis) {
     return (axis->kernel - 1) * axis->dilation + 1;

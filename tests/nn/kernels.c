@@ -149,6 +149,13 @@ TEST(convolutions_in_bands_and_chunks) {
                (tn_conv_options){{1, 1}, {0, 0}, {1, 1}, 1});
 }
 
+TEST(convolutions_that_skip_their_padding) {
+    check_conv(TN_SHAPE(19, 80, 3, 4), TN_SHAPE(70, 40, 3, 3),
+               (tn_conv_options){{1, 1}, {1, 1}, {1, 1}, 2});
+    check_conv(TN_SHAPE(1, 45, 700, 2), TN_SHAPE(41, 45, 2, 3),
+               (tn_conv_options){{1, 1}, {1, 1}, {2, 1}, 1});
+}
+
 typedef struct {
     bool largest;
     int64_t window[2];
@@ -321,6 +328,7 @@ TEST(losses_of_many_elements) {
 }
 
 SUITE(CASE(convolutions_of_random_geometry), CASE(convolutions_in_bands_and_chunks),
-      CASE(pooling_of_random_geometry), CASE(norms_of_long_and_many_rows),
-      CASE(recurrences_of_many_and_few_sequences), CASE(attention_over_long_rows),
-      CASE(causal_attention_in_blocks_of_queries), CASE(losses_of_many_elements))
+      CASE(convolutions_that_skip_their_padding), CASE(pooling_of_random_geometry),
+      CASE(norms_of_long_and_many_rows), CASE(recurrences_of_many_and_few_sequences),
+      CASE(attention_over_long_rows), CASE(causal_attention_in_blocks_of_queries),
+      CASE(losses_of_many_elements))

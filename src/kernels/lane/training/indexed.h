@@ -126,12 +126,13 @@ static void indexed_product(const tn_indexed_product *product) {
     }
     for (int64_t j = 0, width = 0; j < product->columns; j += width) {
         width = WIDTH * even_share(tn_divide_up(product->columns - j, WIDTH), INDEXED_VECTORS);
-        int64_t depth = even_share(product->depth, INDEXED_PANEL_BYTES / SCALAR_BYTES / width);
+        int64_t depth =
+            even_share(tn_larger(product->depth, 1), INDEXED_PANEL_BYTES / SCALAR_BYTES / width);
         tn_indexed_product panel = *product;
         panel.columns = tn_lesser(width, product->columns - j);
         panel.out = (scalar *)product->out + j;
         panel.bias = product->bias ? (const scalar *)product->bias + j : NULL;
-        for (int64_t k = 0; k < product->depth; k += depth) {
+        for (int64_t k = 0; k == 0 || k < product->depth; k += depth) {
             panel.depth = tn_lesser(depth, product->depth - k);
             panel.a_steps = product->a_steps + k;
             panel.b = (const scalar *)product->b + k * product->b_pitch + j;
