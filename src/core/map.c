@@ -226,6 +226,9 @@ static void map_in_blocks(tn_runtime *rt, const tn_array *out, const tn_array *c
     job.by_rows = writes_directly(stages, count, out) && !job.streams &&
                   tn_walk_step(&job.walk, 0) == tn_element_size(out->dtype) &&
                   job.walk.block_columns * widest >= LONG_ROW && (tiled || !gathers);
+    /* Reads stand still while a buffer is streamed out, which takes longer in narrow vectors. */
+    if (job.streams && rt->kernels->lanes[TN_F32]->width < 16)
+        capacity /= 2;
     if (gathers || !job.by_rows)
         tn_walk_limit(&job.walk, capacity);
     tn_walk_spread(&job.walk, parts);
