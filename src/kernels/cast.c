@@ -98,6 +98,7 @@ TN_INLINE double integer_to_float(tn_dtype to, tn_dtype from, int64_t value) {
                                        : integer_to_odd((uint64_t)value);
 }
 
+#if defined(__AVX2__) && !defined(__AVX512F__)
 /* Converts i64 as i32, which AVX2 can do in vectors, a run at a time while all the values fit.
  * Returns how many it has done. */
 TN_INLINE int64_t convert_small(tn_dtype to, void *restrict out, const int64_t *restrict in,
@@ -115,6 +116,7 @@ TN_INLINE int64_t convert_small(tn_dtype to, void *restrict out, const int64_t *
     }
     return done;
 }
+#endif
 
 #ifdef __F16C__
 TN_INLINE void convert_vector(tn_dtype to, void *out, const void *in, int64_t i) {
