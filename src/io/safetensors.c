@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_HEADER = 100000000, ALIGNMENT = 8, WIDEST_ELEMENT = 8 };
+enum { LONGEST_HEADER = 100000000, ALIGNMENT = 64, WIDEST_ELEMENT = 8 };
 static const char metadata_key[] = "__metadata__";
 
 static json_t *read_header(const tn_source *source, uint64_t *data_start) {
@@ -187,7 +187,9 @@ static bool describe_arrays(const tn_save_job *job, json_t *header) {
 
 static bool write_header(const tn_source *target, FILE *stream, const json_t *header) {
     size_t length = json_dumpb(header, NULL, 0, JSON_COMPACT);
-    uint64_t padded = (length + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    /* The data starts on a cache line, which is where copies and mapped arrays run fastest. */
+    int spaces = (int)(-(sizeof(uint64_t) + length) % ALIGNMENT);
+    uint64_t padded = length + (size_t)spaces;
     if (padded > LONGEST_HEADER)
         return tn_source_misuse(target, "the names and metadata are over the limit of %d bytes",
                                 LONGEST_HEADER);
@@ -195,7 +197,7 @@ static bool write_header(const tn_source *target, FILE *stream, const json_t *he
         return tn_source_no_memory(target);
     return tn_write_bytes(target, stream, &padded, sizeof padded) &&
            (json_dumpf(header, stream, JSON_COMPACT) == 0 || tn_refuse_write(target)) &&
-           tn_write_bytes(target, stream, "        ", padded - length);
+           (fprintf(stream, "%*s", spaces, "") == spaces || tn_refuse_write(target));
 }
 
 bool tn_safetensors_write(const void *argument, FILE *stream) {
