@@ -96,6 +96,7 @@ static void fold_chunks(tn_runtime *rt, fold_pass *pass, tn_array out, tn_array 
     int64_t per_line = pass->direct ? 1 : pass->across ? GATHERED_ROWS : pass->length;
     int64_t lines = WORKSPACE / (size * per_line);
     int parts = tn_parts_for(rt, pass->walk.count * pass->length * size, TN_STREAM_PER_PART);
+    parts = (int)tn_lesser(parts, pass->walk.count);
     if (parts > 1)
         lines = tn_lesser(
             lines, tn_round_up(tn_divide_up(pass->walk.count, parts), pass->across ? 16 : 1));

@@ -34,6 +34,14 @@ TN_INLINE void copy_elements(size_t size, tn_block to, tn_block from, int64_t ro
     }
 }
 
+/* Fills dense rows with copies of the first, in runs that double until they are long. */
+static void repeat_row(char *first, int64_t bytes, int64_t rows) {
+    for (int64_t done = bytes, run = bytes; done < rows * bytes; done += run) {
+        run = tn_lesser(run < 2 * LONG_ROW ? done : run, rows * bytes - done);
+        memcpy(first + done, first, (size_t)run);
+    }
+}
+
 void tn_copy_block(const tn_kernels *kernels, int64_t size, tn_block to, tn_block from,
                    int64_t rows, int64_t columns) {
     if (rows > 1 && (columns == 1 || (to.row == size && to.column != size))) {
@@ -47,6 +55,12 @@ void tn_copy_block(const tn_kernels *kernels, int64_t size, tn_block to, tn_bloc
     bool dense_rows = to.column == size && from.column == size;
     if (dense_rows && to.row == bytes && from.row == bytes) {
         memcpy(to.data, from.data, (size_t)(rows * bytes));
+        return;
+    }
+    if (dense_rows && to.row == bytes && from.row == 0 && bytes < LONG_ROW &&
+        rows * bytes >= 8 * LONG_ROW) {
+        memcpy(to.data, from.data, (size_t)bytes);
+        repeat_row(to.data, bytes, rows);
         return;
     }
     if ((size == 4 || size == 8) && !(dense_rows && bytes >= LONG_ROW) &&

@@ -71,6 +71,10 @@ typedef struct {
     double alpha, beta;
     bool rectify;    /* applies relu */
     bool prefetches; /* its result and the next strip of a */
+    /* Unless NULL, a tile of two vectors asks for a line from each of `depth` rows here, and for
+     * those to their right in the next repeat. */
+    const char *coming;
+    int64_t coming_pitch;
     int64_t repeats; /* of all that, with each operand moved on by its jump in bytes */
     int64_t a_jump, b_jump, addend_jump, out_jump;
 } tn_tile;

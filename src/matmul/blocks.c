@@ -100,6 +100,10 @@ static void run_block(const tn_schedule *plan, const tn_product *block, char *sc
             tile.out = tn_block_at(block->out, i, 0);
             if (block->addend.data)
                 tile.addend = tn_block_at(block->addend, i, 0);
+            if (plan->reads_ahead && i + rows == block->rows) {
+                tile.coming = tn_block_at(block->b, block->depth, 0).data;
+                tile.coming_pitch = block->b.row;
+            }
             run_strip(plan, &tile, rows, cut);
             if (tn_activates_afterwards(block) && tile.out.column == plan->size)
                 tn_activate(plan->lane, block->activation, tile.out, rows, block->columns);

@@ -79,7 +79,8 @@ static void choose_form(tn_schedule *plan, const tn_product *p) {
 
 static void plan_dots(tn_schedule *plan, const tn_product *p) {
     plan->packs_a = p->a.column != plan->size;
-    plan->packs_b = plan->stages_out = plan->prefetches = plan->splits_rows = false;
+    plan->reads_ahead = plan->packs_b = plan->stages_out = plan->prefetches = plan->splits_rows =
+        false;
     plan->vectors = 1;
     plan->height = plan->lane->dot_rows;
     plan->packed_rows = p->rows;
@@ -99,6 +100,23 @@ TN_INLINE bool pays_to_pack_a(const tn_schedule *plan, const tn_product *p, int6
     int64_t claim = tn_larger(step & -step, 2 * TN_ALIGNMENT);
     return claim >= ALIASING_STRIDE || p->rows * p->depth * plan->size > 2 * cache ||
            (p->depth * claim >= LEVEL_1_BYTES && p->columns > 6 * panel);
+}
+
+/* For a few rows against a b that comes from memory. Returns how many rows of b to read side by
+ * side, and may lower the share of the cache that they get. */
+static int64_t plan_stream(tn_schedule *plan, const tn_product *p, int64_t *cache) {
+    if (plan->lane->width * plan->size != 32)
+        return p->rows > 2 ? 2 * STREAM_DEPTH : STREAM_DEPTH;
+    /* Cores with AVX2 follow half as many. More pay only if several strips use them, and then need
+     * asking for, and packing if they would push each other out of the caches. */
+    plan->reads_ahead = true;
+    if (p->rows <= 8)
+        return STREAM_DEPTH / 2;
+    if (p->b.row % ALIASING_STRIDE != 0 || p->depth * p->columns * plan->size <= 16 * *cache)
+        return 2 * STREAM_DEPTH;
+    plan->packs_b = true;
+    *cache /= 2;
+    return p->rows <= 16 ? STREAM_DEPTH : 2 * STREAM_DEPTH;
 }
 
 static void plan_tiles(tn_schedule *plan, const tn_product *p) {
@@ -121,9 +139,8 @@ static void plan_tiles(tn_schedule *plan, const tn_product *p) {
         p->b.column != plan->size || !(few_rows || b_bytes <= cache / 32 || (cached && aligned));
     plan->packs_a = pays_to_pack_a(plan, p, panel, cache);
     plan->prefetches = !streams && p->rows * p->columns * plan->size >= cache;
-    plan->depth_block = even_piece(p->depth, !streams      ? DEPTH_BLOCK
-                                             : p->rows > 2 ? 2 * STREAM_DEPTH
-                                                           : STREAM_DEPTH);
+    plan->reads_ahead = false;
+    plan->depth_block = even_piece(p->depth, streams ? plan_stream(plan, p, &cache) : DEPTH_BLOCK);
     plan->column_block = p->columns;
     if (b_bytes > cache / 2 || plan->stages_out) {
         int64_t fits =

@@ -15,6 +15,7 @@ typedef struct {
     bool packs_b;        /* copies each block of b into panels */
     bool stages_out;     /* builds each block of the result aside, and transposes it into place */
     bool prefetches;     /* the result is too large for the level 2 cache */
+    bool reads_ahead;    /* the last strip over a block of b asks for the next block */
     bool splits_rows;    /* threads share out the rows, or else the columns */
     int vectors;         /* across a panel of b, which is one tile wide */
     int height;          /* of a tile, at most */

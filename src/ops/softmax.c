@@ -59,7 +59,13 @@ static void run_in_columns(tn_runtime *rt, const tn_array *out, const tn_array *
                        .width = out->strides[softmax.axis],
                        .logarithm = softmax.logarithm};
     job.slabs = tn_count(&out->shape) / (job.length * job.width);
-    tn_parallel(columns_part, &job, tn_parts_over(rt, out));
+    /* Parts that cut through rows meet in a cache line of each, which costs more from afar. */
+    int parts = tn_parts_over(rt, out);
+    int64_t piece = job.width * tn_element_size(out->dtype) / parts;
+    if (job.slabs % parts != 0 && job.slabs < 8 * parts && piece < TN_STRIP_BYTES / 2 &&
+        (piece < TN_STRIP_BYTES / 8 || !tn_shares_nearby(rt)))
+        parts = (int)tn_lesser(parts, job.slabs);
+    tn_parallel(columns_part, &job, parts);
 }
 
 static tn_status run(const tn_call *call, const tn_array *output) {

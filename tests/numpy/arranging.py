@@ -73,6 +73,13 @@ class Arranging(Case):
                 viewed = False
             self.assertEqual(viewed, np.shares_memory(x.view.reshape(new), x.memory))
 
+    def test_many_copies_of_a_short_row(self):
+        for _ in self.rounds(12):
+            shape = self.choose((700, 2049)), self.choose((9, 56, 129))
+            row = self.wrap(self.choose(DTYPES), self.rng.integers(0, 100, shape[1]), False)
+            copies = self.tn.broadcast_to(self.tn.copy(row), shape)
+            self.check(copies, row.dtype, np.broadcast_to(row.values, shape))
+
     def test_broadcasting(self):
         for x, _ in self.cases(200, 0):
             shape = x.values.shape

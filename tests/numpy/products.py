@@ -1,5 +1,6 @@
 """Matrix products and their gradients against extended precision, on every route."""
 import ctypes
+import itertools
 import unittest
 
 import numpy as np
@@ -8,6 +9,7 @@ from oracle import EXACT, Case, cast, promote, unit, widened
 
 SIZES = (0, 1, 1, 2, 3, 4, 5, 7, 8, 13, 16, 17, 31, 33, 48, 65, 70)
 LONG_SIZES = (130, 257, 400, 785, 4200)
+NATIVE = 1
 BATCHES = ((), (), (1,), (3,), (2, 3), (4, 1, 2), (0,), (37,))
 
 
@@ -197,6 +199,16 @@ class Products(Case):
             for backend in range(3):
                 self.tn.set_backend(backend)
                 self.check(self.tn.addmm(c, a, b, -1, 2), dtype, expected)
+
+    def test_products_that_stream_b_or_pack_a(self):
+        shapes = (3, 301, 1500), (14, 2100, 1024), (29, 2100, 1024), (512, 70, 500), (205, 300, 450)
+        for _ in self.rounds(1):
+            for (rows, depth, columns), dtype in itertools.product(shapes, ("f32", "f64")):
+                a, b = (self.rng.integers(-8, 9, (depth, n)) for n in (rows, columns))
+                left, right = (self.tn.copy(self.wrap(dtype, x, False)) for x in (a, b))
+                self.tn.set_backend(NATIVE)
+                product = self.tn.matmul(self.tn.transpose(left, 0, 1), right)
+                self.check(product, dtype, a.T.astype(float) @ b.astype(float))
 
 
 if __name__ == "__main__":

@@ -35,9 +35,11 @@ typedef vec tile_sums[TN_TILE_ROWS][TN_TILE_VECTORS];
         }                                                               \
     }
 
-/* Unless `ahead` is 0, it asks for two rows of the next strip of a, from that many bytes on. */
+/* Unless `ahead` is 0, it asks for two rows of the next strip of a, from that many bytes on. Unless
+ * `coming` is NULL, it asks for a line of each row there. */
 TN_INLINE void tile_multiply(int rows, int vectors, int64_t last, tile_sums sums,
-                             const tn_tile *tile, const char *a, const char *b, int64_t ahead) {
+                             const tn_tile *tile, const char *a, const char *b, int64_t ahead,
+                             const char *coming) {
     const int64_t a_row = tile->a.row;
     const int64_t a_step = tile->a.column;
     const int64_t b_step = tile->b.row;
@@ -45,6 +47,10 @@ TN_INLINE void tile_multiply(int rows, int vectors, int64_t last, tile_sums sums
         if (!__builtin_constant_p(ahead)) {
             __builtin_prefetch(a + ahead, 0, 2);
             __builtin_prefetch(a + ahead + rows / 2 * a_row, 0, 2);
+        }
+        if (coming) {
+            __builtin_prefetch(coming, 0, 2);
+            coming += tile->coming_pitch;
         }
         vec right[TN_TILE_VECTORS];
         UNROLL
@@ -92,14 +98,17 @@ TN_INLINE void tile_repeat(int rows, int vectors, int64_t last, const tn_tile *t
         /* The widest tiles take the large products, and masked loads from memory are slow. A tile
          * of two vectors has no loads to spare for prefetching. */
         if (vectors < TILE_VECTORS || last != WIDTH) {
-            tile_multiply(rows, vectors, last, sums, tile, a, b, 0);
+            tile_multiply(rows, vectors, last, sums, tile, a, b, 0, NULL);
+        } else if (VECTOR_BYTES == 32 && rows > 3 && tile->coming) {
+            tile_multiply(rows, vectors, WIDTH, sums, tile, a, b, 0,
+                          tile->coming + repeat * vectors * VECTOR_BYTES);
         } else if (vectors == 2 || rows < WIDEST_ROWS || !tile->prefetches) {
-            tile_multiply(rows, vectors, WIDTH, sums, tile, a, b, 0);
+            tile_multiply(rows, vectors, WIDTH, sums, tile, a, b, 0, NULL);
         } else {
             const char *out = tile->out.data + repeat * tile->out_jump;
             EACH_SUM(__builtin_prefetch(out + i * tile->out.row + j * VECTOR_BYTES, 1))
             tile_multiply(rows, vectors, WIDTH, sums, tile, a, b,
-                          (rows + repeat % (rows / 2)) * tile->a.row);
+                          (rows + repeat % (rows / 2)) * tile->a.row, NULL);
         }
         tile_finish(rows, vectors, last, sums, tile, repeat);
     }
