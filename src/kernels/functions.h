@@ -183,13 +183,13 @@ FUNCTION(TANH_SLOPE, tanh_slope, PRIVATE_BINARY, SAME, IS(a * (1 - b * b)), NO, 
 FUNCTION(SIGMOID_SLOPE, sigmoid_slope, PRIVATE_BINARY, SAME, IS(a * (1 - b) * b), NO, NO,
          D2(B, FUSED(SIGMOID_SLOPE, g, b), A | B, tn_mul(tn_mul(g, a), tn_affine(b, -2, 1))))
 FUNCTION(GELU_SLOPE, gelu_slope, PRIVATE_BINARY, SAME,
-         IS(a * (normal_below(b) + b * (scalar)TN_BELL_PEAK * exponential(b * b / -2))), NO, NO,
+         IS(a * multiply_add(b * (scalar)TN_BELL_PEAK, decay(b * b / -2), normal_below(b))), NO, NO,
          D2(B, FUSED(GELU_SLOPE, g, b), A | B, tn_mul(tn_mul(g, a), gelu_curvature(b))))
 
 /* The gradient a of a line whose result is b, given a total c over the line. */
 FUNCTION(SOFTMAX_SLOPE, softmax_slope, PRIVATE_TERNARY, SAME, IS(b * (a - c)), NO, NO,
          D3(B, tn_mul(g, b), A | C, tn_mul(g, tn_sub(a, c)), B, tn_negative(tn_mul(g, b))))
-FUNCTION(LOG_SOFTMAX_SLOPE, log_softmax_slope, PRIVATE_TERNARY, INEXACT, IS(a - exponential(b) * c),
+FUNCTION(LOG_SOFTMAX_SLOPE, log_softmax_slope, PRIVATE_TERNARY, INEXACT, IS(a - decay(b) * c),
          NO, NO,
          D3(NIL, g, B | C, tn_negative(tn_mul(tn_mul(g, c), tn_exp(b))),
             B, tn_negative(tn_mul(g, tn_exp(b)))))

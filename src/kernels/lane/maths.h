@@ -65,10 +65,6 @@ TN_INLINE vec checked(scalar function(scalar), vec a, vec result) {
 
 #include "kernels/lane/power_f32.h"
 
-TN_INLINE vec decay(vec a) {
-    return exponential(a);
-}
-
 TN_INLINE vec logarithm(vec a) {
     vec exponent;
     vec rest = reduced_logarithm(a, &exponent);
@@ -128,7 +124,7 @@ TN_INLINE vec log_add_exp(vec a, vec b) {
 
 /* The standard normal distribution function. */
 TN_INLINE vec normal_below(vec a) {
-    return (1 + error_function(a * (scalar)M_SQRT1_2)) / 2;
+    return multiply_add(error_function(a * (scalar)M_SQRT1_2), splat(0.5F), splat(0.5F));
 }
 
 static inline scalar floor_remainder(scalar a, scalar b) {

@@ -14,18 +14,27 @@ TN_INLINE vec exp_less_one(vec a, float k) {
     return multiply_add(polynomial(a, fit, TN_LENGTH(fit)), a * a, a);
 }
 
-/* 2^n for the n from -126 to 127 that is in the low bits. */
-TN_INLINE vec power_of_two(bits n) {
-    return (vec)((n << 23) + (bits)splat(1));
+/* Splits e^a into 2^n (1 + q). Returns q, and leaves n plus an even bias in the low bits. */
+TN_INLINE vec split_exponential(vec a, float bias, bits *biased) {
+    vec shifted = multiply_add(a, splat((float)M_LOG2E), splat(ROUNDER + bias));
+    *biased = (bits)shifted;
+    return exp_less_one(less_doublings(a, shifted - (ROUNDER + bias)), 1);
 }
 
+/* 2^n comes in two factors, which reach the subnormals and infinity. Each takes half of the bias.
+ */
 TN_INLINE vec exponential(vec a) {
-    a = below(splat(89), above(splat(-104), a));
-    vec shifted = multiply_add(a, splat((float)M_LOG2E), splat(ROUNDER));
-    vec fraction = 1 + exp_less_one(less_doublings(a, shifted - ROUNDER), 1);
-    /* Two factors reach the subnormals and infinity. */
-    bits half = (bits)shifted >> 1;
-    return fraction * power_of_two(half) * power_of_two((bits)shifted - half);
+    bits n;
+    vec q = split_exponential(below(splat(89), above(splat(-104), a)), 2 * 127, &n);
+    bits half = n << 22 & (bits)splat(INFINITY);
+    return multiply_add(q, (vec)half, (vec)half) * (vec)((n << 23) - half);
+}
+
+/* The same for a number that is not positive, where one factor can be a constant. */
+TN_INLINE vec decay(vec a) {
+    bits n;
+    vec q = split_exponential(above(splat(-104), a), 127 + 65, &n);
+    return multiply_add(q, splat(0x1p-65F), splat(0x1p-65F)) * (vec)(n << 23);
 }
 
 /* With e^(2|a|) = 2^n (1 + 2q), that is (q + (1 - 2^-n) / 2) / (q + (1 + 2^-n) / 2), which has no

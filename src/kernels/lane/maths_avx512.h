@@ -23,6 +23,10 @@ TN_INLINE vec exponential(vec a) {
         multiply_add(polynomial(rest, fit, TN_LENGTH(fit)), rest * power, power), n);
 }
 
+TN_INLINE vec decay(vec a) {
+    return exponential(a);
+}
+
 /* Splits a into 2^exponent * m with m near 1, and returns log(m). The mantissa is divided by the
  * nearest of the centres 1, 17/16, ... 2; from 3/2 on, they count as half that, one exponent up.
  * Each centre is nudged so that its logarithm is almost exactly an f32. */
