@@ -27,14 +27,24 @@ typedef struct {
     tn_walk walk; /* over the first elements of the lines, and their results */
 } fold_pass;
 
+/* The kernel that folds the lines where they are, if there is one. */
+static tn_rows_kernel *line_kernel(const fold_pass *pass, int64_t length) {
+    if (pass->step != tn_element_size(pass->from))
+        return NULL;
+    if (tn_is_half(pass->from) && pass->fold == TN_FOLD_SUM && length >= pass->lane->width)
+        return pass->lane->halves[pass->from - TN_F16].sum_each_row;
+    return tn_lane_reads(pass->as, pass->from) ? pass->lane->fold_each_row[pass->fold] : NULL;
+}
+
 static void fold_along(const fold_pass *pass, char *totals, tn_block lines, int64_t count,
                        char *workspace) {
-    if (!pass->direct) {
-        tn_block dense = tn_dense_block(workspace, pass->as, pass->length);
-        tn_transfer(pass->kernels, dense, pass->as, lines, pass->from, count, pass->length);
-        lines = dense;
+    if (pass->direct) {
+        line_kernel(pass, pass->length)(totals, lines.data, lines.row, count, pass->length);
+        return;
     }
-    pass->lane->fold_each_row[pass->fold](totals, lines.data, lines.row, count, pass->length);
+    tn_block dense = tn_dense_block(workspace, pass->as, pass->length);
+    tn_transfer(pass->kernels, dense, pass->as, lines, pass->from, count, pass->length);
+    pass->lane->fold_each_row[pass->fold](totals, dense.data, dense.row, count, pass->length);
 }
 
 static void fold_across(const fold_pass *pass, char *totals, tn_block lines, int64_t count,
@@ -91,8 +101,9 @@ static void fold_chunks(tn_runtime *rt, fold_pass *pass, tn_array out, tn_array 
     if (!tn_walk_start(&pass->walk, (const tn_array *[]){&in, &out}, 2))
         return;
     int64_t size = tn_element_size(pass->as);
-    pass->direct = tn_lane_reads(pass->as, pass->from) &&
-                   (pass->across ? tn_walk_step(&pass->walk, 0) : pass->step) == size;
+    pass->direct = pass->across
+                       ? tn_lane_reads(pass->as, pass->from) && tn_walk_step(&pass->walk, 0) == size
+                       : line_kernel(pass, pass->length) != NULL;
     int64_t per_line = pass->direct ? 1 : pass->across ? GATHERED_ROWS : pass->length;
     int64_t lines = WORKSPACE / (size * per_line);
     int parts = tn_parts_for(rt, pass->walk.count * pass->length * size, TN_STREAM_PER_PART);
@@ -118,7 +129,7 @@ static int64_t plan_pass(fold_pass *pass, const tn_array *in, int axis) {
     pass->across |= length < 8 && tn_walk_columns(&pass->walk) > length;
     if (pass->across)
         return ROW_CHUNK;
-    return tn_lane_reads(pass->as, in->dtype) && pass->step == size ? LINE_CHUNK : WORKSPACE / size;
+    return line_kernel(pass, length) ? LINE_CHUNK : WORKSPACE / size;
 }
 
 /* Joins reduced axes that follow one another in memory, and returns the longest. */

@@ -83,12 +83,15 @@ tn_status tn_plan_stage(tn_runtime *rt, tn_stage *stage, const tn_step *step,
     }
     const tn_lane *lane = rt->kernels->lanes[common];
     bool test = signature->typing == TN_TYPING_TEST || signature->typing == TN_TYPING_LOGICAL;
-    stage->kernel = lane->map[kernel];
+    tn_map_kernel *in_halves = tn_is_half(common) && kernel <= TN_FN_DIV
+                                   ? lane->halves[common - TN_F16].map[kernel]
+                                   : NULL;
+    stage->kernel = in_halves ? in_halves : lane->map[kernel];
     stage->function = (uint8_t)step->function;
     stage->operands = signature->operands;
     stage->common = (uint8_t)common;
-    stage->lane = (uint8_t)lane->dtype;
-    stage->written = (uint8_t)(test ? TN_BOOL : lane->dtype);
+    stage->lane = (uint8_t)(in_halves ? common : lane->dtype);
+    stage->written = test ? TN_BOOL : stage->lane;
     stage->result = (uint8_t)result;
     return stage->kernel ? TN_OK : undefined(rt, step, common);
 }

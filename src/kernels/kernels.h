@@ -166,6 +166,12 @@ typedef struct {
     void (*uniform)(void *out, uint64_t seed, uint64_t counter);
     void (*normal)(void *out, uint64_t seed, uint64_t counter);
     const struct tn_training_kernels *training;
+
+    /* Some f32 lanes: kernels that read f16 and bf16 in place, by dtype - TN_F16. */
+    struct {
+        tn_map_kernel *map[TN_FN_DIV + 1]; /* these write that dtype too */
+        tn_rows_kernel *sum_each_row;      /* of at least `width` columns */
+    } halves[2];
 } tn_lane;
 
 #define TN_DRAW_BATCH 64

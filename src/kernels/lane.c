@@ -22,6 +22,9 @@
 #include "kernels/lane/accumulate.h"
 #include "kernels/lane/fold.h"
 #include "kernels/lane/map.h"
+#if defined(TN_LANE_F32) && defined(__F16C__)
+#include "kernels/lane/halves.h"
+#endif
 
 /* clang-format off */
 const tn_lane TN_JOIN(tn_lane_, TN_SUFFIX) = {
@@ -64,6 +67,9 @@ const tn_lane TN_JOIN(tn_lane_, TN_SUFFIX) = {
     .uniform = uniform,
     .normal = normal,
     .training = &training_kernels,
+#endif
+#ifdef HALF_KERNELS
+    .halves = {HALF_KERNELS(F16), HALF_KERNELS(BF16)},
 #endif
 };
 /* clang-format on */

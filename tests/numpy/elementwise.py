@@ -102,6 +102,27 @@ class Elementwise(Case):
             for name in ("add", "less", "where", "sqrt"):
                 self.compare(name, self.operands(name, self.choose(["f32", "f64", "i16"]), shape))
 
+    def test_arithmetic_on_every_half(self):
+        bits = np.arange(1 << 16, dtype="u4")
+        every = {"f16": bits.astype("u2").view("f2"), "bf16": (bits << 16).view("f4")}
+        for _ in self.rounds(2):
+            for dtype, values in every.items():
+                for other in (self.rng.permutation(values), np.roll(values, 3)):
+                    operands = [self.wrap(dtype, x, False) for x in (values, other)]
+                    for name in ("add", "sub", "mul", "div"):
+                        self.compare(name, operands)
+
+    def test_halves_are_updated_once_at_every_length(self):
+        for _ in self.rounds(1):
+            for dtype in ("f16", "bf16"):
+                for length in range(1, 50):
+                    values = np.arange(60.0)
+                    whole = self.tn.copy(self.wrap(dtype, values, False))
+                    part = self.tn.slice(whole, 0, 3, 3 + length, 1)
+                    self.tn.update(part, FUNCTIONS.index("add"), part)
+                    values[3 : 3 + length] *= 2
+                    self.check(whole, dtype, values)
+
     def test_a_chain_gives_the_bits_of_its_separate_steps(self):
         for _ in self.rounds(400):
             first = self.choose(FUNCTIONS)

@@ -57,6 +57,16 @@ class Reductions(Case):
                     result, dtype, expected, slack(expected, scale, dtype, 12), (name, x.dtype)
                 )
 
+    def test_sums_of_halves_count_each_element_once(self):
+        for _ in self.rounds(1):
+            for dtype in ("f16", "bf16"):
+                for length in (*range(1, 140), 1023, 2049, 32_768 + 5, 65_536 + 77):
+                    # The values cancel but for the last, so even bf16 shows one too many or few.
+                    values = self.rng.integers(1, 4, (2, length))
+                    values[:, 1::2] = -values[:, : length - 1 : 2]
+                    x = self.tn.copy(self.wrap(dtype, values, False))
+                    self.check(self.tn.sum(x, axes((1,), False)), dtype, values.sum(1))
+
     def test_prod(self):
         for x, along, options in self.cases(150):
             if x.dtype in EXACT:
