@@ -31,7 +31,8 @@ typedef struct {
 static tn_rows_kernel *line_kernel(const fold_pass *pass, int64_t length) {
     if (pass->step != tn_element_size(pass->from))
         return NULL;
-    if (tn_is_half(pass->from) && pass->fold == TN_FOLD_SUM && length >= pass->lane->width)
+    if (tn_is_half(pass->from) && pass->lane->halves && pass->fold == TN_FOLD_SUM &&
+        length >= 2 * pass->lane->width)
         return pass->lane->halves[pass->from - TN_F16].sum_each_row;
     return tn_lane_reads(pass->as, pass->from) ? pass->lane->fold_each_row[pass->fold] : NULL;
 }

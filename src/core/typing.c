@@ -83,9 +83,8 @@ tn_status tn_plan_stage(tn_runtime *rt, tn_stage *stage, const tn_step *step,
     }
     const tn_lane *lane = rt->kernels->lanes[common];
     bool test = signature->typing == TN_TYPING_TEST || signature->typing == TN_TYPING_LOGICAL;
-    tn_map_kernel *in_halves = tn_is_half(common) && kernel <= TN_FN_DIV
-                                   ? lane->halves[common - TN_F16].map[kernel]
-                                   : NULL;
+    tn_map_kernel *in_halves =
+        tn_is_half(common) && lane->halves ? lane->halves[common - TN_F16].map[kernel] : NULL;
     stage->kernel = in_halves ? in_halves : lane->map[kernel];
     stage->function = (uint8_t)step->function;
     stage->operands = signature->operands;

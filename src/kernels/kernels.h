@@ -119,6 +119,12 @@ typedef struct {
     size_t waiting;
 } tn_stream;
 
+/* Kernels that read f16 or bf16 in place. */
+typedef struct {
+    tn_map_kernel *map[TN_FN_TOTAL]; /* for a few functions; they write that dtype too */
+    tn_rows_kernel *sum_each_row;    /* in f32, for rows of at least two vectors' width */
+} tn_half_kernels;
+
 /* Entries that mean nothing for a lane are NULL. */
 typedef struct {
     tn_dtype dtype;
@@ -166,12 +172,7 @@ typedef struct {
     void (*uniform)(void *out, uint64_t seed, uint64_t counter);
     void (*normal)(void *out, uint64_t seed, uint64_t counter);
     const struct tn_training_kernels *training;
-
-    /* Some f32 lanes: kernels that read f16 and bf16 in place, by dtype - TN_F16. */
-    struct {
-        tn_map_kernel *map[TN_FN_DIV + 1]; /* these write that dtype too */
-        tn_rows_kernel *sum_each_row;      /* of at least `width` columns */
-    } halves[2];
+    const tn_half_kernels *halves; /* in some f32 lanes; by dtype - TN_F16 */
 } tn_lane;
 
 #define TN_DRAW_BATCH 64

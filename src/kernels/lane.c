@@ -69,7 +69,7 @@ const tn_lane TN_JOIN(tn_lane_, TN_SUFFIX) = {
     .training = &training_kernels,
 #endif
 #ifdef HALF_KERNELS
-    .halves = {HALF_KERNELS(F16), HALF_KERNELS(BF16)},
+    .halves = half_kernels,
 #endif
 };
 /* clang-format on */

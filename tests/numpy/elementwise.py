@@ -111,12 +111,16 @@ class Elementwise(Case):
                     operands = [self.wrap(dtype, x, False) for x in (values, other)]
                     for name in ("add", "sub", "mul", "div"):
                         self.compare(name, operands)
+                for name in ("affine", "negative", "abs", "relu"):
+                    self.compare(name, operands[:1])
+                widest_nan = np.array(-1, "i8").view("f8").item()
+                self.check(self.tn.affine(operands[0], widest_nan, 0), dtype, values * np.nan)
 
     def test_halves_are_updated_once_at_every_length(self):
         for _ in self.rounds(1):
             for dtype in ("f16", "bf16"):
-                for length in range(1, 50):
-                    values = np.arange(60.0)
+                for length in range(1, 70):
+                    values = np.arange(80.0)
                     whole = self.tn.copy(self.wrap(dtype, values, False))
                     part = self.tn.slice(whole, 0, 3, 3 + length, 1)
                     self.tn.update(part, FUNCTIONS.index("add"), part)

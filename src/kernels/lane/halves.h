@@ -1,100 +1,142 @@
-/* Arithmetic and sums that convert f16 and bf16 in registers. They cost less than the passes
- * through f32 buffers by which every other function takes the half types. */
+/* Loops that convert f16 and bf16 in registers, for sums and for the functions that cost less than
+ * the passes through f32 buffers by which the others take the half types. */
 #ifndef TN_KERNELS_LANE_HALVES_H
 #define TN_KERNELS_LANE_HALVES_H
 
 #include "kernels/lane/fold.h"
-#include "kernels/lane/maths_f32.h"
+#include "kernels/lane/map.h"
 
-typedef uint16_t halves __attribute__((vector_size(VECTOR_BYTES / 2), aligned(1), may_alias));
+/* clang-format off */
+#define EACH_CHEAP(X, dtype) \
+    X(dtype, ADD) X(dtype, SUB) X(dtype, MUL) X(dtype, DIV) X(dtype, AFFINE) X(dtype, NEGATIVE) \
+    X(dtype, ABS) X(dtype, RELU)
+/* clang-format on */
+
+#define HALVES (2 * WIDTH) /* in a vector's bytes */
+typedef uint16_t halves __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
 
 #ifdef __AVX512F__
-#define INTEGERS(name) _mm512_##name
-typedef __m256i packed_halves;
+typedef __m256i_u packed_f16;
+#define NARROW_F16(a) _mm512_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT)
 #else
-#define INTEGERS(name) _mm256_##name
-typedef __m128i packed_halves;
+typedef __m128i_u packed_f16;
+#define NARROW_F16(a) _mm256_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT)
 #endif
 
-TN_INLINE vec load_halves(tn_dtype dtype, const uint16_t *from) {
-    packed_halves packed = (packed_halves) * (const halves *)from;
-    return dtype == TN_F16 ? (vec)INTRINSIC(cvtph)(packed)
-                           : (vec)((bits)INTEGERS(cvtepu16_epi32)(packed) << 16);
+/* The front and the back of so many f16, or the even and the odd ones of bf16. */
+typedef struct {
+    vec first, second;
+} widened;
+
+TN_INLINE widened load_halves(tn_dtype dtype, const uint16_t *from) {
+    const packed_f16 *packed = (const void *)from;
+    if (dtype == TN_F16)
+        return (widened){INTRINSIC(cvtph)(packed[0]), INTRINSIC(cvtph)(packed[1])};
+    bits both = (bits)load((const void *)from);
+    return (widened){(vec)(both << 16), (vec)(both & 0xFFFF0000)};
 }
 
-/* As tn_narrow_half, for a result of arithmetic on halves. If that is a NaN, it has no low bits
- * from which the rounding could carry. */
-TN_INLINE void store_halves(tn_dtype dtype, uint16_t *to, vec value) {
-    bits rounded = ((bits)value + 0x7FFF + ((bits)value >> 16 & 1)) >> 16;
-    *(halves *)to = dtype == TN_F16 ? (halves)INTEGERS(cvtps_ph)(value, _MM_FROUND_TO_NEAREST_INT)
-                                    : __builtin_convertvector(rounded, halves);
+/* As tn_narrow_bf16 before its shift, if a NaN has no low bits from which the rounding could carry.
+ */
+TN_INLINE bits rounded_to_bf16(vec a) {
+    return (bits)a + 0x7FFF + ((bits)a >> 16 & 1);
 }
 
-TN_INLINE vec minus(vec a, vec b) {
-    return a - b;
+TN_INLINE void store_halves(tn_dtype dtype, uint16_t *to, widened value) {
+    packed_f16 *packed = (void *)to;
+    if (dtype == TN_F16) {
+        packed[0] = NARROW_F16(value.first);
+        packed[1] = NARROW_F16(value.second);
+    } else {
+        store((void *)to, (vec)(rounded_to_bf16(value.first) >> 16 |
+                                (rounded_to_bf16(value.second) & 0xFFFF0000)));
+    }
 }
 
-TN_INLINE vec over(vec a, vec b) {
-    return a / b;
-}
+typedef vec formula(vec a, vec b, parameter alpha, parameter beta);
 
-/* Pads less than a vector to a whole one. */
-static TN_NOINLINE void map_few(tn_map_kernel *kernel, void *out, const void *const *in,
-                                int64_t count) {
-    uint16_t few[2][LANE_COUNT] = {{0}};
-    for (int k = 0; k < 2; k++)
-        memcpy(few[k], in[k], (size_t)count * 2);
-    kernel(few[0], (const void *[]){few[0], few[1]}, WIDTH, 0, 0);
-    memcpy(out, few[0], (size_t)count * 2);
+#define FUNCTION(id, name, form, typing, floats, integers, complexes, derivative)           \
+    TN_INLINE vec formula_##id(TN_UNUSED vec a, TN_UNUSED vec b, TN_UNUSED parameter alpha, \
+                               TN_UNUSED parameter beta) {                                  \
+        TN_UNUSED vec c = a;                                                                \
+        return (vec)EXPRESSION_##floats;                                                    \
+    }                                                                                       \
+    enum { OPERANDS_##id = TN_OPERANDS_##form };
+#include "kernels/functions.h"
+
+TN_INLINE widened apply(tn_dtype dtype, formula *function, const uint16_t *as, const uint16_t *bs,
+                        parameter alpha, parameter beta) {
+    widened a = load_halves(dtype, as);
+    widened b = load_halves(dtype, bs);
+    return (widened){function(a.first, b.first, alpha, beta),
+                     function(a.second, b.second, alpha, beta)};
 }
 
 /* The last vector may overlap the one before, so it is read before anything is written. */
-TN_INLINE void map_halves(tn_dtype dtype, combiner *combine, uint16_t *out, const uint16_t *a,
-                          const uint16_t *b, int64_t count) {
-    int64_t end = count - WIDTH;
-    vec last = combine(load_halves(dtype, a + end), load_halves(dtype, b + end));
-    for (int64_t i = 0; i < end; i += WIDTH)
-        store_halves(dtype, out + i, combine(load_halves(dtype, a + i), load_halves(dtype, b + i)));
+TN_INLINE void map_halves(tn_dtype dtype, formula *function, uint16_t *out, const uint16_t *as,
+                          const uint16_t *bs, int64_t count, parameter alpha, parameter beta) {
+    int64_t end = count - HALVES;
+    widened last = apply(dtype, function, as + end, bs + end, alpha, beta);
+    for (int64_t i = 0; i < end; i += HALVES)
+        store_halves(dtype, out + i, apply(dtype, function, as + i, bs + i, alpha, beta));
     store_halves(dtype, out + end, last);
 }
 
-/* For a line of at least one vector. As in fold.h, no accumulator takes more than 32 values. */
-TN_INLINE float sum_halves(tn_dtype dtype, const uint16_t *in, int64_t count) {
-    double total = 0;
-    int64_t i = 0;
-    while (i + 4 * WIDTH <= count) {
-        vec parts[4] = {{0}};
-        for (int64_t stop = tn_lesser(i + SHORT_LINE, count); i + 4 * WIDTH <= stop;
-             i += 4 * WIDTH) {
-            read_ahead((const void *)(in + i), 2);
-            UNROLL
-            for (int j = 0; j < 4; j++)
-                parts[j] += load_halves(dtype, in + i + j * WIDTH);
-        }
-        total += collapse(plus, (parts[0] + parts[1]) + (parts[2] + parts[3]));
-    }
-    vec rest = splat(0);
-    for (; i + WIDTH <= count; i += WIDTH)
-        rest += load_halves(dtype, in + i);
-    rest +=
-        pick(first_lanes(WIDTH - (count - i)), splat(0), load_halves(dtype, in + count - WIDTH));
-    return (float)(total + collapse(plus, rest));
+/* Pads less than a vector to a whole one. */
+static TN_NOINLINE void map_few(void *out, const void *const *in, int64_t count, double alpha,
+                                double beta, tn_map_kernel *kernel, int operands) {
+    uint16_t few[2][HALVES] = {{0}};
+    for (int k = 0; k < operands; k++)
+        memcpy(few[k], in[k], (size_t)count * 2);
+    kernel(few[0], (const void *[]){few[0], few[1]}, HALVES, alpha, beta);
+    memcpy(out, few[0], (size_t)count * 2);
 }
 
-#define DEFINE_ARITHMETIC(dtype, name, combine)                                 \
-    static void name##_##dtype(void *out, const void *const *in, int64_t count, \
-                               TN_UNUSED double alpha, TN_UNUSED double beta) { \
-        if (count < WIDTH)                                                      \
-            map_few(name##_##dtype, out, in, count);                            \
-        else                                                                    \
-            map_halves(TN_##dtype, combine, out, in[0], in[1], count);          \
+/* Without a payload, which rounded_to_bf16 would not bear. */
+TN_INLINE parameter plain_parameter(double value) {
+    return isnan(value) ? NAN : as_parameter(value);
+}
+
+/* For a line of at least HALVES. As in fold.h, no accumulator takes more than 32 values. */
+TN_INLINE float sum_halves(tn_dtype dtype, const uint16_t *in, int64_t count) {
+    /* The overlap of the last vector with the one before counts as zeros. */
+    halves tail = *(const halves *)(in + count - HALVES);
+    tail &= (halves)((halves){EACH_LANE(LANE_NUMBER), EACH_LANE(WIDTH + LANE_NUMBER)} >=
+                     (uint16_t)(HALVES - count % HALVES));
+    widened sums[2] = {load_halves(dtype, (const void *)&tail)};
+    if (count & HALVES)
+        sums[1] = load_halves(dtype, in);
+    double total = 0;
+    int64_t i = count & HALVES;
+    do {
+        for (int64_t stop = tn_lesser(i + SHORT_LINE - 2 * HALVES, count); i + 2 * HALVES <= stop;
+             i += 2 * HALVES) {
+            read_ahead((const void *)(in + i), 2);
+            UNROLL
+            for (int j = 0; j < 2; j++) {
+                widened terms = load_halves(dtype, in + i + j * HALVES);
+                sums[j] = (widened){sums[j].first + terms.first, sums[j].second + terms.second};
+            }
+        }
+        total +=
+            collapse(plus, (sums[0].first + sums[0].second) + (sums[1].first + sums[1].second));
+        sums[0] = sums[1] = (widened){{0}, {0}};
+    } while (i + 2 * HALVES <= count);
+    return (float)total;
+}
+
+#define DEFINE_MAP(dtype, id)                                                                     \
+    static void map_##id##_##dtype(void *out, const void *const *in, int64_t count, double alpha, \
+                                   double beta) {                                                 \
+        if (count < HALVES)                                                                       \
+            map_few(out, in, count, alpha, beta, map_##id##_##dtype, OPERANDS_##id);              \
+        else                                                                                      \
+            map_halves(TN_##dtype, formula_##id, out, in[0], in[OPERANDS_##id - 1], count,        \
+                       plain_parameter(alpha), plain_parameter(beta));                            \
     }
 
 #define DEFINE_HALVES(dtype)                                                           \
-    DEFINE_ARITHMETIC(dtype, add, plus)                                                \
-    DEFINE_ARITHMETIC(dtype, sub, minus)                                               \
-    DEFINE_ARITHMETIC(dtype, mul, times)                                               \
-    DEFINE_ARITHMETIC(dtype, div, over)                                                \
+    EACH_CHEAP(DEFINE_MAP, dtype)                                                      \
     static void sum_##dtype(void *out, const void *in, int64_t pitch, int64_t rows,    \
                             int64_t columns) {                                         \
         for (int64_t row = 0; row < rows; row++)                                       \
@@ -105,13 +147,10 @@ TN_INLINE float sum_halves(tn_dtype dtype, const uint16_t *in, int64_t count) {
 DEFINE_HALVES(F16)
 DEFINE_HALVES(BF16)
 
-#define HALF_KERNELS(dtype)          \
-    {                                \
-        {[TN_FN_ADD] = add_##dtype,  \
-         [TN_FN_SUB] = sub_##dtype,  \
-         [TN_FN_MUL] = mul_##dtype,  \
-         [TN_FN_DIV] = div_##dtype}, \
-            sum_##dtype              \
-    }
+#define MAP_ENTRY(dtype, id) [TN_FN_##id] = map_##id##_##dtype,
+#define HALF_KERNELS(dtype) \
+    { {EACH_CHEAP(MAP_ENTRY, dtype)}, sum_##dtype }
+
+static const tn_half_kernels half_kernels[] = {HALF_KERNELS(F16), HALF_KERNELS(BF16)};
 
 #endif
