@@ -22,7 +22,7 @@
 #include "kernels/lane/accumulate.h"
 #include "kernels/lane/fold.h"
 #include "kernels/lane/map.h"
-#if defined(TN_LANE_F32) && defined(__F16C__)
+#if defined(TN_LANE_F32) && defined(__AVX2__) && defined(__F16C__)
 #include "kernels/lane/halves.h"
 #endif
 
