@@ -3,18 +3,6 @@
 #include "kernels/half.h"
 #include "kernels/kernels.h"
 
-#ifdef __F16C__
-#include <immintrin.h>
-#ifdef __AVX512F__
-typedef __m256i_u halves;
-#define FLOATS(name) _mm512_##name
-#else
-typedef __m128i_u halves;
-#define FLOATS(name) _mm256_##name
-#endif
-#define HALVES ((int64_t)sizeof(halves) / 2)
-#endif
-
 TN_INLINE int64_t load_integer(tn_dtype from, const void *in, int64_t i) {
     switch (from) {
     case TN_BOOL:
@@ -119,13 +107,15 @@ TN_INLINE int64_t convert_small(tn_dtype to, void *restrict out, const int64_t *
 #endif
 
 #ifdef __F16C__
+#define HALVES ((int64_t)sizeof(tn_packed_f16) / 2)
+
 TN_INLINE void convert_vector(tn_dtype to, void *out, const void *in, int64_t i) {
     if (to == TN_F32)
-        (FLOATS(storeu_ps))((float *)out + i,
-                            FLOATS(cvtph_ps)(*(const halves *)((const uint16_t *)in + i)));
+        (TN_FLOATS(storeu_ps))((float *)out + i,
+                               TN_UNPACK_F16(*(const tn_packed_f16 *)((const uint16_t *)in + i)));
     else
-        *(halves *)((uint16_t *)out + i) =
-            FLOATS(cvtps_ph)(FLOATS(loadu_ps)((const float *)in + i), _MM_FROUND_TO_NEAREST_INT);
+        *(tn_packed_f16 *)((uint16_t *)out + i) =
+            TN_PACK_F16(TN_FLOATS(loadu_ps)((const float *)in + i));
 }
 
 /* Between f16 and f32, a cache line of halves at a time. Returns how many it has done. */

@@ -41,13 +41,32 @@ TN_INLINE uint16_t tn_narrow_f16(float value) {
     return (uint16_t)(half | (tn_bits_of(value) >> 16 & 0x8000));
 }
 
+#ifdef __F16C__
+#include <immintrin.h>
+
+/* The CPU's own conversions, between a vector of f32 and as many f16 at any address. */
+#ifdef __AVX512F__
+typedef __m256i_u tn_packed_f16;
+#define TN_FLOATS(name) _mm512_##name
+#else
+typedef __m128i_u tn_packed_f16;
+#define TN_FLOATS(name) _mm256_##name
+#endif
+#define TN_UNPACK_F16(packed) TN_FLOATS(cvtph_ps)(packed)
+#define TN_PACK_F16(floats) TN_FLOATS(cvtps_ph)(floats, _MM_FROUND_TO_NEAREST_INT)
+#endif
+
+/* Rounds the bits of an f32, or a vector of them, to a bf16 in their upper half. The low bits of a
+ * NaN may carry. */
+#define TN_ROUND_TO_BF16(bits) ((bits) + 0x7FFF + ((bits) >> 16 & 1))
+
 TN_INLINE float tn_widen_bf16(uint16_t half) {
     return tn_float_of((uint32_t)half << 16);
 }
 
 TN_INLINE uint16_t tn_narrow_bf16(float value) {
     uint32_t bits = tn_bits_of(value);
-    return (uint16_t)((isnan(value) ? bits | 0x400000 : bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+    return (uint16_t)((isnan(value) ? bits | 0x400000 : TN_ROUND_TO_BF16(bits)) >> 16);
 }
 
 TN_INLINE float tn_widen_half(tn_dtype dtype, uint16_t half) {

@@ -5,7 +5,7 @@ import unittest
 
 import numpy as np
 from binding import DTYPES, NUMPY, raw
-from oracle import FLOATS, INTEGERS, Case, cast, promote, unit
+from oracle import FLOATS, INTEGERS, Case, cast, every_half, promote, unit
 
 LIBC = ctypes.CDLL("libc.so.6")
 LIBC.fopen.restype = ctypes.c_void_p
@@ -34,10 +34,9 @@ class Dtypes(Case):
                 self.compare_casts(self.operand(source, self.shape()))
 
     def test_casts_of_every_half(self):
-        bits = np.arange(1 << 16, dtype="u4")
         for _ in self.rounds(1):
-            self.compare_casts(self.wrap("f16", bits.astype("u2").view("f2"), False))
-            self.compare_casts(self.wrap("bf16", (bits << 16).view("f4"), False))
+            for dtype, values in every_half().items():
+                self.compare_casts(self.wrap(dtype, values, False))
 
     def test_casts_of_long_runs_of_small_integers(self):
         for outlier in (0, -(2**31), 2**31, -(2**31) - 1, 2**32, 2**63 - 1, -(2**63)):

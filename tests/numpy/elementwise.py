@@ -4,7 +4,7 @@ import unittest
 import numpy as np
 from binding import DTYPES, FUNCTIONS, Refusal, handle, steps, tensors
 from functions import BOUNDS, SCALARS, TESTS, dtypes_for, evaluate, operand_count
-from oracle import COMPLEXES, EXACT, FORMATS, Case, cast
+from oracle import COMPLEXES, EXACT, FORMATS, Case, cast, every_half
 
 UNARY = [name for name in FUNCTIONS if operand_count(name) == 1]
 
@@ -103,10 +103,8 @@ class Elementwise(Case):
                 self.compare(name, self.operands(name, self.choose(["f32", "f64", "i16"]), shape))
 
     def test_arithmetic_on_every_half(self):
-        bits = np.arange(1 << 16, dtype="u4")
-        every = {"f16": bits.astype("u2").view("f2"), "bf16": (bits << 16).view("f4")}
         for _ in self.rounds(2):
-            for dtype, values in every.items():
+            for dtype, values in every_half().items():
                 for other in (self.rng.permutation(values), np.roll(values, 3)):
                     operands = [self.wrap(dtype, x, False) for x in (values, other)]
                     for name in ("add", "sub", "mul", "div"):

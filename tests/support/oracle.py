@@ -70,6 +70,12 @@ def cast(values, dtype):
     return np.where(overflows, np.copysign(np.inf, wide), rounded).astype(NUMPY[dtype])
 
 
+def every_half():
+    """The values of all 65,536 bit patterns, by dtype."""
+    bits = np.arange(1 << 16, dtype="u4")
+    return {"f16": bits.astype("u2").view("f2"), "bf16": (bits << 16).view("f4")}
+
+
 class Operand:
     """Values wrapped in place, under strides that are permuted, stepped, negative or zero."""
 

@@ -3,6 +3,7 @@
 #ifndef TN_KERNELS_LANE_HALVES_H
 #define TN_KERNELS_LANE_HALVES_H
 
+#include "kernels/half.h"
 #include "kernels/lane/fold.h"
 #include "kernels/lane/map.h"
 
@@ -15,41 +16,28 @@
 #define HALVES (2 * WIDTH) /* in a vector's bytes */
 typedef uint16_t halves __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
 
-#ifdef __AVX512F__
-typedef __m256i_u packed_f16;
-#define NARROW_F16(a) _mm512_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT)
-#else
-typedef __m128i_u packed_f16;
-#define NARROW_F16(a) _mm256_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT)
-#endif
-
 /* The front and the back of so many f16, or the even and the odd ones of bf16. */
 typedef struct {
     vec first, second;
 } widened;
 
 TN_INLINE widened load_halves(tn_dtype dtype, const uint16_t *from) {
-    const packed_f16 *packed = (const void *)from;
+    const tn_packed_f16 *packed = (const void *)from;
     if (dtype == TN_F16)
-        return (widened){INTRINSIC(cvtph)(packed[0]), INTRINSIC(cvtph)(packed[1])};
+        return (widened){TN_UNPACK_F16(packed[0]), TN_UNPACK_F16(packed[1])};
     bits both = (bits)load((const void *)from);
     return (widened){(vec)(both << 16), (vec)(both & 0xFFFF0000)};
 }
 
-/* As tn_narrow_bf16 before its shift, if a NaN has no low bits from which the rounding could carry.
- */
-TN_INLINE bits rounded_to_bf16(vec a) {
-    return (bits)a + 0x7FFF + ((bits)a >> 16 & 1);
-}
-
+/* A NaN must have no low bits, as is the case after arithmetic on halves. */
 TN_INLINE void store_halves(tn_dtype dtype, uint16_t *to, widened value) {
-    packed_f16 *packed = (void *)to;
+    tn_packed_f16 *packed = (void *)to;
     if (dtype == TN_F16) {
-        packed[0] = NARROW_F16(value.first);
-        packed[1] = NARROW_F16(value.second);
+        packed[0] = TN_PACK_F16(value.first);
+        packed[1] = TN_PACK_F16(value.second);
     } else {
-        store((void *)to, (vec)(rounded_to_bf16(value.first) >> 16 |
-                                (rounded_to_bf16(value.second) & 0xFFFF0000)));
+        store((void *)to, (vec)(TN_ROUND_TO_BF16((bits)value.first) >> 16 |
+                                (TN_ROUND_TO_BF16((bits)value.second) & 0xFFFF0000)));
     }
 }
 
@@ -92,7 +80,7 @@ static TN_NOINLINE void map_few(void *out, const void *const *in, int64_t count,
     memcpy(out, few[0], (size_t)count * 2);
 }
 
-/* Without a payload, which rounded_to_bf16 would not bear. */
+/* Without a payload, which store_halves would not bear. */
 TN_INLINE parameter plain_parameter(double value) {
     return isnan(value) ? NAN : as_parameter(value);
 }
