@@ -10,12 +10,16 @@
 /* A waiter spins for some tens of microseconds, and then yields for some hundreds. */
 enum { SPINS = 1500, YIELDS = 1000, WORKER_STACK = 1 << 20, JOB_BYTES = 512 };
 
+#define SECONDS_BETWEEN_MOVES 0.25
+
 /* The caller moves a slot from IDLE to OFFERED. Whoever moves it on from there runs the part. */
 enum { IDLE, OFFERED, RUNNING, QUIT };
+enum { NOWHERE = -2 }; /* sched_getcpu gives -1 if it fails */
 
 typedef struct {
     _Alignas(2 * TN_ALIGNMENT) atomic_int state;
     atomic_bool asleep;
+    atomic_int cpu; /* where the worker was last seen, or NOWHERE */
     int part;
     int parts;
     tn_task *task;
@@ -24,6 +28,7 @@ typedef struct {
     _Alignas(TN_ALIGNMENT) pthread_t thread;
     pthread_mutex_t mutex;
     pthread_cond_t wake;
+    double left_until; /* it may stay on the caller's CPU until this time */
 } worker;
 
 static struct {
@@ -83,11 +88,19 @@ static void back_off(int64_t round) {
         sched_yield();
 }
 
+static void show_cpu(worker *self) {
+    int cpu = sched_getcpu();
+    if (cpu != atomic_load_explicit(&self->cpu, memory_order_relaxed))
+        atomic_store_explicit(&self->cpu, cpu, memory_order_relaxed);
+}
+
 static int wait_for_work(worker *self) {
     for (int round = 0; round < SPINS + YIELDS; round++) {
         int state = atomic_load_explicit(&self->state, memory_order_acquire);
         if (state != IDLE)
             return state;
+        if (round >= SPINS)
+            show_cpu(self);
         back_off(round);
     }
     pthread_mutex_lock(&self->mutex);
@@ -129,6 +142,35 @@ static void wake(worker *slot) {
     pthread_cond_signal(&slot->wake);
 }
 
+/* Linux often wakes or starts a worker on its caller's CPU, above all in a virtual machine, and
+ * takes up to 0.1 s to part them. So that CPU is out of the worker's bounds for a moment. */
+static void send_away(worker *slot, int here) {
+    cpu_set_t allowed;
+    cpu_set_t others;
+    bool barred = pthread_getaffinity_np(slot->thread, sizeof allowed, &allowed) == 0;
+    if (barred) {
+        others = allowed;
+        CPU_CLR((size_t)here, &others);
+        barred = pthread_setaffinity_np(slot->thread, sizeof others, &others) == 0;
+    }
+    atomic_store(&slot->cpu, NOWHERE);
+    if (atomic_exchange(&slot->asleep, false))
+        wake(slot);
+    if (barred)
+        pthread_setaffinity_np(slot->thread, sizeof allowed, &allowed);
+}
+
+/* A worker that keeps coming back has no free CPU to go to, and does less harm where it is. */
+static bool is_in_the_way(worker *slot, int here) {
+    if (atomic_load_explicit(&slot->cpu, memory_order_relaxed) != here)
+        return false;
+    double now = tn_seconds();
+    if (now < slot->left_until)
+        return false;
+    slot->left_until = now + SECONDS_BETWEEN_MOVES;
+    return true;
+}
+
 /* A forked child has none of the workers; it starts its own when it needs them. */
 static void forget_workers(void) {
     team.size = 0;
@@ -141,6 +183,7 @@ static bool start_worker(int part) {
     slot->part = part;
     atomic_store(&slot->state, IDLE);
     atomic_store(&slot->asleep, false);
+    atomic_store(&slot->cpu, sched_getcpu());
     pthread_attr_t attributes;
     if (pthread_mutex_init(&slot->mutex, NULL) != 0 || pthread_cond_init(&slot->wake, NULL) != 0 ||
         pthread_attr_init(&attributes) != 0)
@@ -154,10 +197,8 @@ static bool start_worker(int part) {
     bool started = pthread_create(&slot->thread, &attributes, work, slot) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
-#ifdef __linux__
     if (started)
         pthread_setname_np(slot->thread, "tensor-worker");
-#endif
     return started;
 }
 
@@ -178,6 +219,7 @@ static int recruit(int wanted) {
 void tn_team_run(tn_task *task, void *job, int parts) {
     bool leading = !atomic_exchange_explicit(&team.busy, true, memory_order_acquire);
     int helpers = leading ? recruit(parts - 1) : 0;
+    int here = sched_getcpu();
     for (int i = 1; i <= helpers; i++) {
         worker *slot = &team.workers[i];
         slot->task = task;
@@ -187,8 +229,8 @@ void tn_team_run(tn_task *task, void *job, int parts) {
         /* Without a fence, a worker that is just dozing off may be missed; its part then runs here.
          */
         atomic_store_explicit(&slot->state, OFFERED, memory_order_release);
-        if (atomic_load_explicit(&slot->asleep, memory_order_relaxed))
-            wake(slot);
+        if (atomic_load_explicit(&slot->asleep, memory_order_relaxed) || is_in_the_way(slot, here))
+            send_away(slot, here);
     }
     task(job, 0, parts);
     for (int i = parts - 1; i > 0; i--)

@@ -3,7 +3,9 @@
 #include "support/check.h"
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,6 +82,12 @@ TEST(eight_threads_share_weights_and_one_team) {
     assert_true(find_workers(NULL, NULL) < tn_threads(cx));
 }
 
+static void wait_until_a_worker_sleeps(void) {
+    char state[32] = "";
+    for (int tries = 0; tries < 3000 && (find_workers("State:\t", state), state[0] != 'S'); tries++)
+        nanosleep(&(struct timespec){0, 10000000}, NULL);
+}
+
 TEST(workers_block_signals_and_sleep_when_the_library_is_idle) {
     char value[32] = "";
     loss_after_training();
@@ -93,8 +101,7 @@ TEST(workers_block_signals_and_sleep_when_the_library_is_idle) {
 
     /* A sleeping thread that is never woken is never switched out again either. */
     char before[32];
-    for (int tries = 0; tries < 3000 && (find_workers("State:\t", value), value[0] != 'S'); tries++)
-        nanosleep(&(struct timespec){0, 10000000}, NULL);
+    wait_until_a_worker_sleeps();
     find_workers("voluntary_ctxt_switches:\t", before);
     nanosleep(&(struct timespec){0, 100000000}, NULL);
     find_workers("voluntary_ctxt_switches:\t", value);
@@ -103,8 +110,41 @@ TEST(workers_block_signals_and_sleep_when_the_library_is_idle) {
     assert_int_equal(value[0], 'S');
 }
 
+static int times_barred;
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+int pthread_setaffinity_np(pthread_t thread, size_t size, const cpu_set_t *cpus) {
+    union {
+        void *address;
+        __typeof__(pthread_setaffinity_np) *call;
+    } next = {dlsym(RTLD_NEXT, "pthread_setaffinity_np")};
+    times_barred += !CPU_ISSET((size_t)sched_getcpu(), cpus);
+    return next.call(thread, size, cpus);
+}
+
+TEST(a_worker_wakes_away_from_its_caller_and_keeps_its_affinity) {
+    loss_after_training();
+    if (tn_threads(cx) == 1)
+        skip();
+    cpu_set_t allowed;
+    cpu_set_t here = {0};
+    CPU_SET((size_t)sched_getcpu(), &here);
+    assert_int_equal(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+    char before[32];
+    char after[32];
+    find_workers("Cpus_allowed_list:\t", before);
+    wait_until_a_worker_sleeps();
+
+    assert_int_equal(sched_setaffinity(0, sizeof here, &here), 0);
+    times_barred = 0;
+    tn_exp(tn_ones(cx, TN_F32, TN_SHAPE(8192, 1024)));
+    assert_int_equal(sched_setaffinity(0, sizeof allowed, &allowed), 0);
+    assert_true(times_barred > 0);
+    find_workers("Cpus_allowed_list:\t", after);
+    assert_string_equal(after, before);
+}
+
 #if !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__)
-#include <dlfcn.h>
 #include <errno.h>
 
 static bool threads_are_refused;
@@ -149,5 +189,6 @@ TEST(without_threads_the_caller_does_all_the_work) {
 
 SUITE(CASE(eight_threads_share_weights_and_one_team),
       CASE(workers_block_signals_and_sleep_when_the_library_is_idle),
+      CASE(a_worker_wakes_away_from_its_caller_and_keeps_its_affinity),
       CASE(a_forked_child_trains_with_workers_of_its_own),
       CASE(without_threads_the_caller_does_all_the_work))
