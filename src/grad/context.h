@@ -10,8 +10,7 @@
 
 /* Memory that a tensor and its views share. */
 typedef struct {
-    void *separate; /* the values, if they are in a block of their own */
-    size_t bytes;
+    size_t bytes;     /* of the values that follow in its block */
     uint64_t version; /* counts the writes */
     size_t references;
     void (*release)(void *user); /* of adopted memory, or NULL */

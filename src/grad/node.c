@@ -33,17 +33,10 @@ tn_node *tn_node_new(tn_context *cx) {
     return node;
 }
 
-/* The values follow the storage's header in one block, unless that would push a large power of two
- * into the next size class. */
-enum { LARGEST_INLINE = 32 << 10 };
 _Static_assert(sizeof(tn_storage) <= TN_ALIGNMENT, "the header takes one cache line");
 
-TN_INLINE size_t block_bytes(size_t bytes) {
-    return TN_ALIGNMENT + (bytes <= LARGEST_INLINE ? bytes : 0);
-}
-
 TN_INLINE tn_storage *attach_storage(tn_context *cx, tn_node *node, size_t bytes, bool borrowed) {
-    tn_storage *storage = node->storage = tn_allocate(&cx->rt, block_bytes(bytes));
+    tn_storage *storage = node->storage = tn_allocate(&cx->rt, TN_ALIGNMENT + bytes);
     if (storage)
         *storage = (tn_storage){
             .bytes = bytes, .references = 1, .borrowed = borrowed, .exposed = borrowed};
@@ -63,11 +56,8 @@ bool tn_node_allocate(tn_context *cx, tn_node *node) {
     if (!storage)
         return false;
     cx->result_bytes += bytes;
-    if (bytes <= LARGEST_INLINE)
-        array->data = (char *)storage + TN_ALIGNMENT;
-    else
-        array->data = storage->separate = tn_allocate(&cx->rt, bytes);
-    return array->data != NULL;
+    array->data = (char *)storage + TN_ALIGNMENT;
+    return true;
 }
 
 bool tn_node_borrow(tn_context *cx, tn_node *node) {
@@ -83,8 +73,7 @@ TN_INLINE void drop_values(tn_runtime *rt, tn_node *node) {
         return;
     if (TN_UNLIKELY(storage->release))
         storage->release(storage->user);
-    tn_release(rt, storage->separate, storage->bytes);
-    tn_release(rt, storage, block_bytes(storage->bytes));
+    tn_release(rt, storage, TN_ALIGNMENT + storage->bytes);
 }
 
 /* Headers that nobody refers to any more are put on the `dying` list. */

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 enum {
-    LARGEST_SMALL_BLOCK = 2048,
+    LARGEST_SMALL_BLOCK = 2048 + TN_ALIGNMENT,
     SMALLEST_CHUNK = 8 << 10,
     LARGEST_CHUNK = 2 << 20,
     HUGE_PAGE = 2 << 20,

@@ -46,18 +46,20 @@ typedef struct {
 
 extern const tn_allocator tn_system_allocator;
 
-/* Classes are a cache line apart up to 512 bytes, and then eight to each doubling. */
+/* Classes are a cache line apart up to 512 bytes, and then eight to each doubling. Each has one
+ * line more, so that a power of two fits together with its header. */
 TN_INLINE unsigned tn_size_class(size_t size) {
-    if (size <= 512)
+    if (size <= 512 + TN_ALIGNMENT)
         return size ? (unsigned)((size - 1) >> 6) : 0;
-    unsigned top = 63 - (unsigned)__builtin_clzll(size - 1);
-    return (top - 8) * 8 + (unsigned)(((size - 1) >> (top - 3)) & 7);
+    size_t last = size - TN_ALIGNMENT - 1;
+    unsigned top = 63 - (unsigned)__builtin_clzll(last);
+    return (top - 8) * 8 + (unsigned)((last >> (top - 3)) & 7) + 1;
 }
 
 TN_INLINE size_t tn_class_bytes(unsigned size_class) {
-    if (size_class < 8)
+    if (size_class <= 8)
         return (size_t)(size_class + 1) << 6;
-    return (size_t)(9 + (size_class & 7)) << (size_class / 8 + 5);
+    return ((size_t)(9 + ((size_class - 1) & 7)) << ((size_class - 1) / 8 + 5)) + TN_ALIGNMENT;
 }
 
 TN_INLINE void tn_heap_count(tn_heap *heap, size_t bytes) {
