@@ -41,34 +41,39 @@ bool tn_is_small_product(const tn_lane *lane, const tn_product *p) {
              p->depth * vectors * lane->width * size <= PANEL_BYTES));
 }
 
-/* With one repeat to begin with, the repeats are free to run down the full strips instead. */
+/* Strips share the rows evenly. With one repeat to begin with, the repeats are free to run down the
+ * strips of one height instead. */
 TN_INLINE void run_strips(const tn_lane *lane, tn_tile *tile, int64_t rows) {
     int64_t column = tn_vectors_for(lane, tile->columns) - 1;
-    int64_t most = lane->tile_rows[column];
-    bool single = tile->repeats == 1;
-    if (single) {
-        tile->a_jump = most * tile->a.row;
-        tile->b_jump = 0;
-        tile->addend_jump = most * tile->addend.row;
-        tile->out_jump = most * tile->out.row;
+    int64_t height = lane->tile_rows[column];
+    if (rows <= height) {
+        lane->tiles[column][rows - 1](tile);
+        return;
     }
+    int64_t strips = (uint32_t)(rows + height - 1) / (uint32_t)height;
+    while ((height - 1) * strips >= rows)
+        height--;
+    int64_t tall = rows - (height - 1) * strips;
+    bool single = tile->repeats == 1;
     while (true) {
-        int64_t height = tn_strip_height(most, rows);
-        int64_t done = height;
+        int64_t count = single ? (tall > 0 ? tall : strips) : 1;
         if (single) {
-            for (tile->repeats = 1;
-                 height == most && (rows - done == most || rows - done >= 2 * most);
-                 tile->repeats++)
-                done += most;
+            tile->repeats = count;
+            tile->a_jump = height * tile->a.row;
+            tile->b_jump = 0;
+            tile->addend_jump = height * tile->addend.row;
+            tile->out_jump = height * tile->out.row;
         }
         lane->tiles[column][height - 1](tile);
-        rows -= done;
-        if (rows == 0)
+        strips -= count;
+        if (strips == 0)
             return;
-        tile->a.data += done * tile->a.row;
-        tile->out.data += done * tile->out.row;
+        tile->a.data += count * height * tile->a.row;
+        tile->out.data += count * height * tile->out.row;
         if (tile->addend.data)
-            tile->addend.data += done * tile->addend.row;
+            tile->addend.data += count * height * tile->addend.row;
+        tall -= count;
+        height -= tall == 0;
     }
 }
 
