@@ -64,6 +64,12 @@ TN_INLINE bool tn_is_streamed(const tn_walk *walk, const tn_array *out) {
            (row >= TN_BUFFER_BYTES || walk->steps[walk->rank - 2][0] == row);
 }
 
+/* Where an operand's next block is likely to start. Only for prefetching. */
+TN_INLINE const char *tn_beyond(const tn_cursor *at, int operand) {
+    const tn_block *block = &at->blocks[operand];
+    return block->data + (at->rows > 1 ? at->rows * block->row : at->columns * block->column);
+}
+
 TN_INLINE tn_block tn_dense_block(void *data, tn_dtype dtype, int64_t columns) {
     return (tn_block){data, columns * tn_element_size(dtype), tn_element_size(dtype)};
 }

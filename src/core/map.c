@@ -89,7 +89,7 @@ static void run_stages(const map_job *job, const tn_cursor *at, const void **in,
         convert(job->kernels, value, stage->result, count);
     if (job->streams) {
         tn_stream_write(job->kernels, stream, at->blocks[0].data, value->data,
-                        (size_t)(count * tn_element_size(out_dtype)));
+                        (size_t)(count * tn_element_size(out_dtype)), tn_beyond(at, 1));
         return;
     }
     tn_transfer(job->kernels, at->blocks[0], out_dtype,

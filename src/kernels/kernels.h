@@ -154,8 +154,9 @@ typedef struct {
      * writes up to a vector past each panel. */
     void (*pack)(char *to, int64_t jump, int64_t width, const tn_block *from, int64_t rows,
                  int64_t columns);
-    /* Copies whole cache lines to an aligned place, around the caches. */
-    void (*stream)(void *to, const void *from, size_t bytes);
+    /* Copies whole cache lines to an aligned place, around the caches. It asks for as many from
+     * `coming` on, so that reading goes on meanwhile. */
+    void (*stream)(char *to, const char *from, size_t bytes, const char *coming);
     /* Sorts a line, with NaN as the largest value. `room` is aligned and a vector longer. */
     void (*sort)(void *out, const void *in, int64_t count, bool descending, void *room);
     tn_rows_kernel *softmax, *log_softmax; /* dense rows */
@@ -195,7 +196,7 @@ const tn_kernels *tn_kernels_at(tn_level level);
 tn_cast_kernel *tn_caster(const tn_kernels *kernels, tn_dtype to, tn_dtype from);
 
 void tn_stream_write(const tn_kernels *kernels, tn_stream *stream, char *to, const char *from,
-                     size_t bytes);
+                     size_t bytes, const char *coming);
 
 /* Writes what waits, and orders this thread's streamed stores before its later ones. */
 void tn_stream_finish(tn_stream *stream);

@@ -10,7 +10,7 @@ static void flush(tn_stream *stream) {
 }
 
 void tn_stream_write(const tn_kernels *kernels, tn_stream *stream, char *to, const char *from,
-                     size_t bytes) {
+                     size_t bytes, const char *coming) {
     const tn_lane *lane = kernels->lanes[TN_F32];
     if (to != stream->end)
         flush(stream);
@@ -22,12 +22,12 @@ void tn_stream_write(const tn_kernels *kernels, tn_stream *stream, char *to, con
         stream->waiting += head;
         if (stream->waiting < TN_ALIGNMENT)
             return;
-        lane->stream(to + head - TN_ALIGNMENT, stream->line, TN_ALIGNMENT);
+        lane->stream(to + head - TN_ALIGNMENT, stream->line, TN_ALIGNMENT, coming);
     } else if (head > 0) {
         memcpy(to, from, head);
     }
     stream->waiting = (bytes - head) % TN_ALIGNMENT;
-    lane->stream(to + head, from + head, bytes - head - stream->waiting);
+    lane->stream(to + head, from + head, bytes - head - stream->waiting, coming + head);
     if (stream->waiting > 0)
         memcpy(stream->line, from + bytes - stream->waiting, stream->waiting);
 }

@@ -78,11 +78,16 @@ static void move_transposed(char *to, int64_t to_pitch, const char *from, int64_
     }
 }
 
-static void stream(void *to, const void *from, size_t bytes) {
+static void stream(char *to, const char *from, size_t bytes, const char *coming) {
 #ifdef INTRINSIC
-    for (size_t i = 0; i < bytes / SCALAR_BYTES; i += WIDTH)
-        INTRINSIC(stream)((scalar *)to + i, load((const scalar *)from + i));
+    for (size_t line = 0; line < bytes; line += TN_ALIGNMENT) {
+        __builtin_prefetch(coming + line);
+        UNROLL
+        for (size_t i = line; i < line + TN_ALIGNMENT; i += VECTOR_BYTES)
+            INTRINSIC(stream)((scalar *)(to + i), load((const scalar *)(from + i)));
+    }
 #else
+    (void)coming;
     memcpy(to, from, bytes);
 #endif
 }
