@@ -132,6 +132,11 @@ sources = files(
 subdir('nn')
 
 link_args = cc.get_supported_link_arguments('-Wl,-Bsymbolic-functions')
+# The kernel tables need thousands of relocations, which glibc can read packed from 2.36 on.
+glibc_minor = cc.get_define('__GLIBC_MINOR__', prefix: '#include <limits.h>')
+if glibc_minor != '' and glibc_minor.to_int() >= 36
+  link_args += cc.get_supported_link_arguments('-Wl,-z,pack-relative-relocs')
+endif
 tensor = library(
   'tensor',
   sources,
