@@ -63,7 +63,16 @@ TN_INLINE void store_float(tn_dtype to, void *out, int64_t i, double value, bool
         ((double *)out)[i] = value;
 }
 
-TN_INLINE uint64_t saturate(tn_dtype to, double value) {
+/* Twice as many floats as doubles fit a vector. */
+TN_INLINE int32_t saturate_f32(tn_dtype to, float value) {
+    float low = (float)tn_lowest(to);
+    value = isnan(value) ? 0 : value < low ? low : value;
+    return value >= (float)tn_highest(to) ? (int32_t)tn_highest(to) : (int32_t)value;
+}
+
+TN_INLINE uint64_t saturate(tn_dtype to, double value, bool fits_f32) {
+    if (fits_f32 && tn_highest(to) <= INT32_MAX)
+        return (uint64_t)saturate_f32(to, (float)value);
     double low = (double)tn_lowest(to);
     double high = (double)tn_highest(to);
     value = isnan(value) ? 0 : value < low ? low : value;
@@ -159,7 +168,8 @@ TN_INLINE void convert(tn_dtype to, tn_dtype from, void *restrict out, const voi
         double imaginary = tn_is_complex(from) ? load_float(source, in, 2 * i + 1) : 0;
         if (tn_is_exact(to))
             store_integer(to, out, i,
-                          to == TN_BOOL ? (real != 0) | (imaginary != 0) : saturate(to, real));
+                          to == TN_BOOL ? (real != 0) | (imaginary != 0)
+                                        : saturate(to, real, fits_f32));
         else
             store_float(target, out, tn_is_complex(to) ? 2 * i : i, real, fits_f32);
         if (tn_is_complex(to))
