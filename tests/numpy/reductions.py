@@ -67,6 +67,19 @@ class Reductions(Case):
                     x = self.tn.copy(self.wrap(dtype, values, False))
                     self.check(self.tn.sum(x, axes((1,), False)), dtype, values.sum(1))
 
+    def test_long_lines_count_each_element_once(self):
+        """They are read from all four quarters at once, with a few elements left over."""
+        for _ in self.rounds(1):
+            for dtype in ("f32", "f64", "i64", "i32", "u8"):
+                for length in (4095, 4096, 4131, 8191, 8192, 8255, 20_003, 32_768):
+                    cuts = np.arange(5) * (length // 64 * 16)
+                    places = np.unique(np.clip([*cuts, *(cuts - 1), length - 1], 0, length - 1))
+                    values = self.rng.integers(1, 100, (len(places), length))
+                    values[np.arange(len(places)), places] = 101
+                    x, along = self.tn.copy(self.wrap(dtype, values, False)), axes((1,), False)
+                    self.check(self.tn.sum(x, along), total(dtype), values.sum(1))
+                    self.check(self.tn.max(x, along), dtype, values.max(1))
+
     def test_prod(self):
         for x, along, options in self.cases(150):
             if x.dtype in EXACT:

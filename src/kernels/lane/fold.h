@@ -17,21 +17,33 @@ TN_INLINE const scalar *row_at(const void *in, int64_t pitch, int64_t row) {
     return (const scalar *)((const char *)in + row * pitch);
 }
 
+/* Memory delivers four streams of a few pages up to 1.5 times as fast as one, so a long line is
+ * read from all its quarters at once. They are `apart` elements apart, and what is left over
+ * follows the last. For a line that is read straight through, `apart` is 0. */
+TN_INLINE int64_t quarter_of(int64_t count) {
+#ifdef COMPLEX_LANE
+    count = 0;
+#endif
+    return count * (int64_t)sizeof(scalar) < 32 << 10 ? 0 : count / (4 * WIDTH) * WIDTH;
+}
+
 /* No accumulator takes more than 32 values in a row; longer lines are halved. */
 #ifdef VECTOR_BYTES
 #define SHORT_LINE (WIDTH * 4 * 32)
 
-TN_INLINE scalar fold_short(combiner *combine, scalar neutral, const scalar *in, int64_t count) {
+TN_INLINE scalar fold_short(combiner *combine, scalar neutral, const scalar *in, int64_t count,
+                            int64_t apart) {
     vec total = splat(neutral);
     if (count >= 4 * WIDTH) {
         vec parts[4] = {total, total, total, total};
-        for (; count >= 4 * WIDTH; count -= 4 * WIDTH, in += 4 * WIDTH) {
+        for (; count >= 4 * WIDTH; count -= 4 * WIDTH, in += apart ? WIDTH : 4 * WIDTH) {
             UNROLL
             for (int j = 0; j < 4; j++)
-                parts[j] = combine(parts[j], load(in + j * WIDTH));
+                parts[j] = combine(parts[j], load(in + j * (apart ? apart : WIDTH)));
         }
         total = combine(combine(parts[0], parts[1]), combine(parts[2], parts[3]));
     }
+    in += 3 * apart;
     EACH_VECTOR(count, total = combine(total, padded(load_some(in + i, n), n, splat(neutral))));
     return collapse(combine, total);
 }
@@ -39,7 +51,9 @@ TN_INLINE scalar fold_short(combiner *combine, scalar neutral, const scalar *in,
 #define SHORT_LINE (16 * 32)
 
 /* Sums take sixteen numbers at a time, as independent reals. */
-TN_INLINE scalar fold_short(combiner *combine, scalar neutral, const scalar *in, int64_t count) {
+TN_INLINE scalar fold_short(combiner *combine, scalar neutral, const scalar *in, int64_t count,
+                            int64_t apart) {
+    (void)apart;
     scalar total = combine == plus ? neutral : in[--count];
     if (combine == plus && count >= 16) {
         typedef parameter reals
@@ -60,10 +74,13 @@ TN_INLINE scalar fold_short(combiner *combine, scalar neutral, const scalar *in,
 #else
 #define SHORT_LINE INT64_MAX
 
-TN_INLINE scalar fold_short(combiner *combine, scalar neutral, const scalar *in, int64_t count) {
-    (void)neutral;
-    scalar total = in[0];
-    for (int64_t i = 1; i < count; i++)
+TN_INLINE scalar fold_short(combiner *combine, scalar neutral, const scalar *in, int64_t count,
+                            int64_t apart) {
+    scalar total = neutral;
+    for (int64_t i = 0; i < apart; i++)
+        total = combine(total, combine(combine(in[i], in[i + apart]),
+                                       combine(in[i + 2 * apart], in[i + 3 * apart])));
+    for (int64_t i = 4 * apart; i < count; i++)
         total = combine(total, in[i]);
     return total;
 }
@@ -110,16 +127,18 @@ TN_INLINE void fold_rows(combiner *combine, scalar *restrict out, const scalar *
 
 /* `neutral` may use the line `in`. */
 #define DEFINE_FOLD(name, combine, neutral)                                                        \
-    static scalar long_line_##name(const scalar *in, int64_t count) {                              \
+    static scalar long_line_##name(const scalar *in, int64_t count, int64_t apart) {               \
         if (count <= SHORT_LINE)                                                                   \
-            return fold_short(combine, neutral, in, count);                                        \
+            return fold_short(combine, neutral, in, count, apart);                                 \
         int64_t half = tn_round_up(count / 2, 4 * WIDTH);                                          \
-        scalar halves[] = {long_line_##name(in, half), long_line_##name(in + half, count - half)}; \
-        return fold_short(combine, neutral, halves, 2);                                            \
+        scalar halves[] = {long_line_##name(in, half, apart),                                      \
+                           long_line_##name(in + (apart ? half / 4 : half), count - half, apart)}; \
+        return fold_short(combine, neutral, halves, 2, 0);                                         \
     }                                                                                              \
     TN_INLINE scalar line_##name(const scalar *in, int64_t count) {                                \
-        return count <= SHORT_LINE ? fold_short(combine, neutral, in, count)                       \
-                                   : long_line_##name(in, count);                                  \
+        int64_t apart = quarter_of(count);                                                         \
+        return count <= SHORT_LINE && !apart ? fold_short(combine, neutral, in, count, 0)          \
+                                             : long_line_##name(in, count, apart);                 \
     }                                                                                              \
     static void each_row_##name(void *out, const void *in, int64_t pitch, int64_t rows,            \
                                 int64_t columns) {                                                 \
