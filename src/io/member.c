@@ -60,7 +60,7 @@ bool tn_member_fill_stream(const tn_stream *stream, tn_member *member) {
     if (end > stream->most)
         return tn_source_refuse(
             stream->source, "the file is cut short: its header promises %" PRIu64 " bytes", end);
-    return end == stream->most || stream->gunzip ||
+    return end == stream->most || (stream->inflater && !stream->member) ||
            tn_source_refuse(stream->source, "it holds more data than its header says");
 }
 

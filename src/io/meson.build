@@ -1,8 +1,8 @@
-zlib = dependency('zlib', required: get_option('io'))
+isal = dependency('libisal', required: get_option('io'))
 libzip = dependency('libzip', required: get_option('io'), include_type: 'system')
 jansson = dependency('jansson', required: get_option('io'), include_type: 'system')
 libcsv = cc.find_library('csv', has_headers: ['csv.h', 'dlpack/dlpack.h'], required: get_option('io'))
-have_io = zlib.found() and libzip.found() and jansson.found() and libcsv.found()
+have_io = isal.found() and libzip.found() and jansson.found() and libcsv.found()
 if not have_io
   subdir_done()
 endif
@@ -23,6 +23,7 @@ tensor_io = library(
     'dlpack.c',
     'dtypes.c',
     'idx.c',
+    'inflate.c',
     'member.c',
     'model.c',
     'npy.c',
@@ -36,7 +37,7 @@ tensor_io = library(
   ),
   c_args: library_args,
   link_args: link_args,
-  dependencies: [tensor_dep, threads, zlib, libzip, jansson, libcsv],
+  dependencies: [tensor_dep, threads, isal, libzip, jansson, libcsv],
   version: meson.project_version(),
   install: true,
   install_rpath: '$ORIGIN',

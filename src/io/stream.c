@@ -2,17 +2,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
 
 /* Deflate spends at least two bits on a run of 258 bytes. */
 enum { BEST_RATIO = 1032, LARGEST_STEP = 1 << 30 };
-
-struct tn_gunzip {
-    z_stream z;
-    uint64_t taken;
-    bool between_members;
-    unsigned char input[1 << 16];
-};
 
 static uint64_t lesser(uint64_t a, uint64_t b) {
     return a < b ? a : b;
@@ -26,11 +18,8 @@ bool tn_is_gzip(const tn_source *source) {
 
 bool tn_stream_open(tn_stream *stream, const tn_source *source, bool gzipped) {
     *stream = (tn_stream){.source = source, .most = source->size * (gzipped ? BEST_RATIO : 1)};
-    if (!gzipped)
-        return true;
-    stream->gunzip = calloc(1, sizeof *stream->gunzip);
-    return (stream->gunzip && inflateInit2(&stream->gunzip->z, 16 + MAX_WBITS) == Z_OK) ||
-           tn_source_no_memory(source);
+    stream->inflater = gzipped ? tn_inflater_new(source, NULL, 0) : NULL;
+    return !gzipped || stream->inflater;
 }
 
 bool tn_stream_open_member(tn_stream *stream, const tn_source *source, zip_t *zip, uint64_t index) {
@@ -41,57 +30,27 @@ bool tn_stream_open_member(tn_stream *stream, const tn_source *source, zip_t *zi
     if (status.comp_method != ZIP_CM_STORE && status.comp_method != ZIP_CM_DEFLATE)
         return tn_source_refuse(source, "unsupported zip compression method %d",
                                 status.comp_method);
-    uint64_t ratio = status.comp_method == ZIP_CM_STORE ? 1 : BEST_RATIO;
-    stream->most = lesser(status.size, lesser(status.comp_size, source->size) * ratio);
-    stream->member = zip_fopen_index(zip, index, 0);
-    return stream->member || tn_source_refuse(source, "%s", zip_strerror(zip));
+    bool deflated = status.comp_method == ZIP_CM_DEFLATE;
+    stream->most =
+        lesser(status.size, lesser(status.comp_size, source->size) * (deflated ? BEST_RATIO : 1));
+    stream->member = zip_fopen_index(zip, index, deflated ? ZIP_FL_COMPRESSED : 0);
+    if (!stream->member)
+        return tn_source_refuse(source, "%s", zip_strerror(zip));
+    stream->inflater = deflated ? tn_inflater_new(source, stream->member, status.crc) : NULL;
+    return !deflated || stream->inflater;
 }
 
 void tn_stream_close(tn_stream *stream) {
-    if (stream->gunzip)
-        inflateEnd(&stream->gunzip->z);
-    free(stream->gunzip);
+    free(stream->inflater);
     if (stream->member)
         zip_fclose(stream->member);
 }
 
-static bool refill(const tn_source *source, struct tn_gunzip *state) {
-    size_t bytes = lesser(sizeof state->input, source->size - state->taken);
-    if (bytes == 0)
-        return !state->between_members && tn_source_refuse(source, "the file is cut short");
-    state->z.next_in = state->input;
-    state->z.avail_in = (uInt)bytes;
-    state->taken += bytes;
-    return tn_source_read(source, state->taken - bytes, state->input, bytes);
-}
-
-static size_t gunzip_some(const tn_source *source, struct tn_gunzip *state, void *buffer,
-                          size_t bytes) {
-    state->z.next_out = buffer;
-    state->z.avail_out = (uInt)bytes;
-    while (state->z.avail_out > 0 && (state->z.avail_in > 0 || refill(source, state))) {
-        int code = inflate(&state->z, Z_NO_FLUSH);
-        state->between_members = code == Z_STREAM_END;
-        if (state->between_members)
-            code = inflateReset(&state->z);
-        if (code == Z_MEM_ERROR)
-            return tn_source_no_memory(source);
-        if (code != Z_OK)
-            return tn_source_refuse(source, "the gzip data is damaged");
-    }
-    return bytes - state->z.avail_out;
-}
-
 static size_t step(tn_stream *stream, void *buffer, size_t bytes) {
-    if (stream->gunzip)
-        return gunzip_some(stream->source, stream->gunzip, buffer, bytes);
-    if (stream->member) {
-        zip_int64_t got = zip_fread(stream->member, buffer, bytes);
-        if (got < 0)
-            return tn_source_refuse(stream->source, "the zip data is damaged: %s",
-                                    zip_file_strerror(stream->member));
-        return (size_t)got;
-    }
+    if (stream->inflater)
+        return tn_inflate(stream->inflater, buffer, (uint32_t)bytes);
+    if (stream->member)
+        return tn_zip_read(stream->source, stream->member, buffer, bytes);
     bytes = lesser(bytes, stream->most - stream->position);
     return tn_source_read(stream->source, stream->position, buffer, bytes) ? bytes : 0;
 }

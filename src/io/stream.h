@@ -2,15 +2,13 @@
 #ifndef TN_IO_STREAM_H
 #define TN_IO_STREAM_H
 
-#include "io/source.h"
-
-#include <zip.h>
+#include "io/inflate.h"
 
 typedef struct {
     const tn_source *source;
     uint64_t position;
     uint64_t most; /* it cannot hold more bytes than this; a plain file holds just as many */
-    struct tn_gunzip *gunzip;
+    tn_inflater *inflater;
     zip_file_t *member;
 } tn_stream;
 

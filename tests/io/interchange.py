@@ -2,11 +2,13 @@
 safetensors package. Without it, a reader written here from the format's description stands in."""
 import ctypes as C
 import gzip
+import io
 import json
 import pathlib
 import sys
 import tempfile
 import unittest
+import zlib
 
 import binding
 import numpy as np
@@ -54,6 +56,50 @@ def arrays():
             values = rng.normal(0, 50, shape) + (1j * rng.random(shape) if dtype[0] == "c" else 0)
             values = values > 0 if dtype == "bool" else abs(values) if dtype[0] == "u" else values
             yield f"{dtype} ü{shape}", dtype, np.array(values).astype(NUMPY[dtype])
+
+
+def npy_bytes(array):
+    stream = io.BytesIO()
+    np.save(stream, array)
+    return stream.getvalue()
+
+
+def gzip_with_every_field(content):
+    """Its header has an extra field, a name, a comment and a checksum of its own."""
+    header = b"\x1f\x8b\x08\x1e" + bytes(6) + b"\x04\0AB\0\0" + b"name\0" + b"comment\0"
+    checksum = (zlib.crc32(header) & 0xFFFF).to_bytes(2, "little")
+    return header + checksum + gzip.compress(content)[10:]
+
+
+class Compressed(Files):
+    values = np.random.default_rng(2).integers(0, 16, 200_000).astype("u1")
+
+    def load_bytes(self, content):
+        (self.folder / "a").write_bytes(content)
+        return self.load(self.folder / "a")
+
+    def test_the_parts_of_a_gzip_file_may_meet_anywhere(self):
+        content = npy_bytes(self.values)
+        # The first part is stored, so the second's header slides over the end of the first read.
+        for cut in range(1024 - 70, 1024):
+            parts = gzip.compress(content[:cut], 0) + gzip_with_every_field(content[cut:])
+            self.assertEqual(gzip.decompress(parts), content)
+            self.same(self.load_bytes(parts + gzip.compress(b"")), self.values)
+
+    def test_a_flipped_bit_is_refused_or_harmless(self):
+        values = self.values[:600]
+        archive = io.BytesIO()
+        np.savez_compressed(archive, values)
+        for content in gzip.compress(npy_bytes(values)), archive.getvalue():
+            refused = 0
+            for place in range(len(content)):
+                damaged = bytearray(content)
+                damaged[place] ^= 1 << place % 8
+                try:
+                    self.same(self.load_bytes(damaged), values)
+                except Refusal:
+                    refused += 1
+            self.assertGreater(refused, len(content) / 2)
 
 
 class Interchange(Files):

@@ -1,6 +1,6 @@
 fixtures = meson.current_source_dir() / 'fixtures'
 foreach name : ['checkpoint', 'csv', 'dlpack', 'formats', 'idx', 'replace']
-  program = executable('test_io_' + name, name + '.c', dependencies: [check_dep, tensor_io_dep, zlib])
+  program = executable('test_io_' + name, name + '.c', dependencies: [check_dep, tensor_io_dep, dependency('zlib')])
   test('io_' + name, program, env: {'FIXTURES': fixtures}, suite: 'io')
 endforeach
 
