@@ -75,6 +75,7 @@ sources = files(
   'core/map.c',
   'core/reduce.c',
   'core/shape.c',
+  'core/softmax_columns.c',
   'core/typing.c',
   'core/walk.c',
   'matmul/batch.c',

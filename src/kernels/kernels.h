@@ -119,6 +119,16 @@ typedef struct {
     size_t waiting;
 } tn_stream;
 
+/* Some rows of a strip of columns, at most TN_STRIP_BYTES wide, on their way through a softmax. */
+typedef struct {
+    void *out;
+    const void *in; /* may be `out` */
+    int64_t pitch;  /* of both, in elements */
+    int64_t rows, columns;
+    void *peaks, *sums; /* room for a row each, in whole cache lines */
+    bool logarithm;
+} tn_band;
+
 /* Kernels that read f16 or bf16 in place. */
 typedef struct {
     tn_map_kernel *map[TN_FN_TOTAL]; /* for a few functions; they write that dtype too */
@@ -160,10 +170,11 @@ typedef struct {
     /* Sorts a line, with NaN as the largest value. `room` is aligned and a vector longer. */
     void (*sort)(void *out, const void *in, int64_t count, bool descending, void *room);
     tn_rows_kernel *softmax, *log_softmax; /* dense rows */
-    /* Either of them down the columns of a strip at most TN_STRIP_BYTES wide, with rows `pitch`
-     * elements apart. `out` may be `in`. */
-    void (*softmax_columns)(void *out, const void *in, int64_t pitch, int64_t rows, int64_t columns,
-                            bool as_logarithm);
+    /* Either of them down columns, in three steps. The second takes all the bands of the columns,
+     * whose peaks and sums are `apart` elements apart, and may be wider than a strip. */
+    void (*survey_band)(const tn_band *band);
+    void (*join_bands)(const tn_band *first, int64_t bands, int64_t apart);
+    void (*finish_band)(const tn_band *band);
     /* result * (gradient - sum(result * gradient)) for each dense row. `out` may be the gradient.
      */
     void (*softmax_slope)(void *out, const void *result, const void *gradient, tn_range rows,

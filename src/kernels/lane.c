@@ -9,7 +9,7 @@
 #include "kernels/lane/dots.h"
 #include "kernels/lane/draw.h"
 #include "kernels/lane/move.h"
-#include "kernels/lane/softmax.h"
+#include "kernels/lane/softmax_columns.h"
 #include "kernels/lane/sort.h"
 #include "kernels/lane/tile.h"
 #include "kernels/lane/training/table.h"
@@ -61,7 +61,9 @@ const tn_lane TN_JOIN(tn_lane_, TN_SUFFIX) = {
     .sort = sort,
     .softmax = softmax,
     .log_softmax = log_softmax,
-    .softmax_columns = softmax_columns,
+    .survey_band = survey_band,
+    .join_bands = join_bands,
+    .finish_band = finish_band,
     .softmax_slope = softmax_slope,
     .all_finite = all_finite,
     .uniform = uniform,

@@ -1,6 +1,7 @@
 /* Softmax and its logarithm. */
 #include "core/copy.h"
 #include "core/lines.h"
+#include "core/softmax_columns.h"
 #include "ops/ops.h"
 
 /* From this many lines side by side, going down them together beats transposing them. */
@@ -21,63 +22,14 @@ static tn_tensor over_lines(tn_tensor per_line, tn_tensor like) {
     return tn_expand(per_line, *tn_dims_of(like));
 }
 
-/* The result is (slabs, length, width) in memory, and is cut into strips of its last axis. */
-typedef struct {
-    const tn_lane *lane;
-    char *out;
-    const char *in; /* laid out alike */
-    int64_t slabs, length, width;
-    bool logarithm;
-} columns_job;
-
-static void columns_part(void *argument, int part, int parts) {
-    const columns_job *job = argument;
-    int64_t size = tn_element_size(job->lane->dtype);
-    tn_range share = tn_share(job->slabs * job->width, TN_ALIGNMENT / size, part, parts);
-    while (share.start < share.stop) {
-        int64_t column = share.start % job->width;
-        int64_t columns = tn_lesser(tn_lesser(share.stop - share.start, job->width - column),
-                                    TN_STRIP_BYTES / size);
-        int64_t offset = ((share.start - column) * job->length + column) * size;
-        job->lane->softmax_columns(job->out + offset, job->in + offset, job->width, job->length,
-                                   columns, job->logarithm);
-        share.start += columns;
-    }
-}
-
-static void run_in_columns(tn_runtime *rt, const tn_array *out, const tn_array *x,
-                           softmax_attributes softmax) {
-    bool alike = x->dtype == out->dtype;
-    for (int i = 0; i < out->shape.rank; i++)
-        alike &= out->shape.dims[i] == 1 || x->strides[i] == out->strides[i];
-    if (!alike)
-        tn_core_copy(rt, out, x);
-    columns_job job = {.lane = rt->kernels->lanes[out->dtype],
-                       .out = out->data,
-                       .in = alike ? x->data : out->data,
-                       .length = out->shape.dims[softmax.axis],
-                       .width = out->strides[softmax.axis],
-                       .logarithm = softmax.logarithm};
-    job.slabs = tn_count(&out->shape) / (job.length * job.width);
-    /* Parts that cut through rows meet in a cache line of each, which costs more from afar. */
-    int parts = tn_parts_over(rt, out);
-    int64_t piece = job.width * tn_element_size(out->dtype) / parts;
-    if (job.slabs % parts != 0 && job.slabs < 8 * parts && piece < TN_STRIP_BYTES / 2 &&
-        (piece < TN_STRIP_BYTES / 8 || !tn_shares_nearby(rt)))
-        parts = (int)tn_lesser(parts, job.slabs);
-    tn_parallel(columns_part, &job, parts);
-}
-
 static tn_status run(const tn_call *call, const tn_array *output) {
     const softmax_attributes *softmax = call->attributes;
     const tn_array *x = tn_array_of(call->inputs[0]);
     const tn_lane *lane = call->cx->rt.kernels->lanes[output->dtype];
     tn_follow_order(&tn_node_of(call->output)->array, &x, 1);
     if (output->dtype == lane->dtype && output->strides[softmax->axis] >= LINES_ABREAST &&
-        output->shape.dims[softmax->axis] > 1 && tn_count(&output->shape) > 0) {
-        run_in_columns(&call->cx->rt, output, x, *softmax);
-        return TN_OK;
-    }
+        output->shape.dims[softmax->axis] > 1 && tn_count(&output->shape) > 0)
+        return tn_core_softmax_columns(&call->cx->rt, output, x, softmax->axis, softmax->logarithm);
     return tn_core_lines(&call->cx->rt, output, x, softmax->axis,
                          softmax->logarithm ? lane->log_softmax : lane->softmax, lane->dtype,
                          lane->dtype);

@@ -96,48 +96,6 @@ static void softmax(void *out, const void *in, int64_t pitch, int64_t rows, int6
                     tn_lesser(WIDTH, rows - first), columns, 1);
 }
 
-typedef scalar strip[TN_STRIP_BYTES / SCALAR_BYTES];
-
-/* row_total for each column. */
-TN_INLINE void column_totals(strip sums, scalar *out, const scalar *in, int64_t pitch, int64_t rows,
-                             int64_t columns, const strip peaks) {
-    double totals[TN_STRIP_BYTES / SCALAR_BYTES];
-    for (int64_t start = 0; start < rows; start += STRETCH / WIDTH) {
-        EACH_VECTOR(columns, store(sums + i, splat(0)); (void)n);
-        for (int64_t r = start; r < tn_lesser(start + STRETCH / WIDTH, rows); r++)
-            EACH_VECTOR(columns, __builtin_prefetch(in + (r + 1) * pitch + i);
-                        vec term = decay(load_some(in + r * pitch + i, n) - load(peaks + i));
-                        store(sums + i, load(sums + i) + term);
-                        if (out) store_some(out + r * pitch + i, term, n));
-        for (int64_t j = 0; j < columns && rows > STRETCH / WIDTH; j++) {
-            totals[j] = sums[j] + (start > 0 ? totals[j] : 0);
-            sums[j] = (scalar)totals[j];
-        }
-    }
-}
-
-static void softmax_columns(void *out, const void *in, int64_t pitch, int64_t rows, int64_t columns,
-                            bool as_logarithm) {
-    _Alignas(TN_ALIGNMENT) strip peaks;
-    _Alignas(TN_ALIGNMENT) strip sums;
-    const scalar *x = in;
-    scalar *y = out;
-    EACH_VECTOR(columns, store(peaks + i, load_some(x + i, n)));
-    for (int64_t r = 1; r < rows; r++)
-        EACH_VECTOR(columns, __builtin_prefetch(x + (r + 2) * pitch + i);
-                    store(peaks + i, above(load(peaks + i), load_some(x + r * pitch + i, n))));
-    column_totals(sums, as_logarithm ? NULL : y, x, pitch, rows, columns, peaks);
-    for (int64_t i = 0; i < columns; i += WIDTH)
-        store(sums + i, as_logarithm ? logarithm(load(sums + i)) : 1 / load(sums + i));
-    /* Backwards, since the last rows are still in cache. */
-    for (int64_t at = (rows - 1) * pitch; at >= 0; at -= pitch)
-        EACH_VECTOR(columns, __builtin_prefetch(y + at - pitch + i); store_some(
-                        y + at + i,
-                        as_logarithm ? load_some(x + at + i, n) - load(peaks + i) - load(sums + i)
-                                     : load_some(y + at + i, n) * load(sums + i),
-                        n));
-}
-
 static void softmax_slope(void *out, const void *result, const void *gradient, tn_range rows,
                           int64_t columns) {
     for (int64_t r = rows.start; r < rows.stop; r++) {

@@ -31,6 +31,7 @@ typedef int32_t word;
 #define LANE_DTYPE TN_F32
 #define SCALAR_BYTES 4
 #define SCALAR_MIN FLT_MIN
+#define SCALAR_MAX FLT_MAX
 #define SCALAR_DIGITS FLT_MANT_DIG
 #define PACKED _ps
 #define LIBM(name) name##f
@@ -40,6 +41,7 @@ typedef int64_t word;
 #define LANE_DTYPE TN_F64
 #define SCALAR_BYTES 8
 #define SCALAR_MIN DBL_MIN
+#define SCALAR_MAX DBL_MAX
 #define SCALAR_DIGITS DBL_MANT_DIG
 #define PACKED _pd
 #define LIBM(name) name
