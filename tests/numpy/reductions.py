@@ -164,16 +164,21 @@ class Reductions(Case):
                 yield self.operand(dtype, shape), len(shape) - 2
                 values = self.rng.normal(0, 9, shape).astype(NUMPY[dtype])
                 yield self.wrap(dtype, values, False), len(shape) - 2
-        for dtype in ("f32", "f64"):
-            # Masks that cover whole bands of rows, and columns that have no answer.
-            values = self.rng.normal(0, 9, (2, 700, 100)).astype(NUMPY[dtype])
-            values[:, :400, :50] = values[:, 1:, 50] = values[:, :, 51] = -np.inf
-            values[0, 3, 52], values[1, 600, 53], values[0, 5, 7] = np.inf, np.nan, np.nan
-            values[:, :, 54] = np.finfo(values.dtype).min
-            yield self.wrap(dtype, values, False), 1
+
+    def masked(self):
+        """Masks that cover whole bands of rows, and columns that have no answer."""
+        for _ in self.rounds(1):
+            for dtype in ("f32", "f64"):
+                values = self.rng.normal(0, 9, (2, 700, 100)).astype(NUMPY[dtype])
+                values[:, :400, :50] = values[:, 1:, 50] = values[:, :, 51] = -np.inf
+                values[0, 3, 52], values[1, 600, 53], values[0, 5, 7] = np.inf, np.nan, np.nan
+                values[:, :, 54] = np.finfo(values.dtype).min
+                x = self.wrap(dtype, values, False)
+                x.handle = self.tn.copy(x.handle)
+                yield x, 1
 
     def test_softmax(self):
-        for x, axis in itertools.chain(self.lines(200), self.abreast()):
+        for x, axis in itertools.chain(self.lines(200), self.abreast(), self.masked()):
             if x.dtype in COMPLEXES:
                 self.refused("dtype", self.tn.softmax, x, axis)
                 continue
