@@ -78,7 +78,9 @@ TN_INLINE vec binary_logarithm(vec a) {
 }
 #else
 TN_INLINE vec exponential(vec a) {
-    return CHECKED(exp, u10, a);
+    if (TN_UNLIKELY(any(a > LIBM(log)(SCALAR_MAX / 2))))
+        return CHECKED(exp, u10, a);
+    return MATHS(exp, u10, a);
 }
 
 /* The exponential of a number that is not positive, which cannot overflow. */
