@@ -9,6 +9,12 @@
 /* Rows that share the loads of each channel's own values. */
 enum { ROWS_ABREAST = 8 };
 
+/* The hardware does not follow a walk down the rows, so this asks for the next ones. */
+TN_INLINE vec load_ahead(const tn_columns *job, const void *array, int64_t at, int64_t n) {
+    __builtin_prefetch((const scalar *)array + at + ROWS_ABREAST * job->count);
+    return load_some((const scalar *)array + at, n);
+}
+
 static void column_sums(const tn_columns *columns, tn_range rows, void *out) {
     const tn_columns job = *columns;
     scalar *sums = out;
@@ -21,8 +27,8 @@ static void column_sums(const tn_columns *columns, tn_range rows, void *out) {
             vec sum = splat(0);
             vec product = splat(0);
             for (int64_t at = first * job.count + i; at < end; at += job.count) {
-                vec gap = load_some((const scalar *)job.in + at, n) - center;
-                vec term = job.gradient ? load_some((const scalar *)job.gradient + at, n) : gap;
+                vec gap = load_ahead(&job, job.in, at, n) - center;
+                vec term = job.gradient ? load_ahead(&job, job.gradient, at, n) : gap;
                 sum += term;
                 product = multiply_add(term, gap, product);
             }
@@ -42,10 +48,9 @@ static void column_affine(const tn_columns *columns, tn_range rows, void *out) {
             vec shift = load_some((const scalar *)job.shift + i, n);
             vec gain = job.gradient ? load_some((const scalar *)job.gain + i, n) : shift;
             for (int64_t at = first * job.count + i; at < end; at += job.count) {
-                vec value =
-                    multiply_add(load_some((const scalar *)job.in + at, n) - center, scale, shift);
+                vec value = multiply_add(load_ahead(&job, job.in, at, n) - center, scale, shift);
                 if (job.gradient)
-                    value = (value + load_some((const scalar *)job.gradient + at, n)) * gain;
+                    value = (value + load_ahead(&job, job.gradient, at, n)) * gain;
                 store_some((scalar *)out + at, value, n);
             }
         });
