@@ -162,8 +162,11 @@ static tn_status check_integers(tn_runtime *rt, const tn_stage *stage, const tn_
     return TN_OK;
 }
 
-/* Whether a stage takes longer than moving its elements to another core would. */
-static bool is_costly(const tn_stage *stage) {
+/* Work that is not LIGHT takes about as long as memory does, or longer. HEAVY work also takes
+ * longer than moving its elements to another core would. */
+typedef enum { LIGHT, INLINE_MATHS, HEAVY } effort;
+
+static effort effort_of(const tn_stage *stage) {
     switch (stage->function) {
     case TN_FN_EXP:
     case TN_FN_LOG:
@@ -174,22 +177,17 @@ static bool is_costly(const tn_stage *stage) {
     case TN_FN_SILU:
     case TN_FN_GELU:
     case TN_FN_GELU_TANH:
-        return stage->lane != TN_F32;
+        return stage->lane == TN_F32 ? INLINE_MATHS : HEAVY;
     case TN_FN_FLOOR_DIVIDE:
     case TN_FN_REMAINDER:
     case TN_FN_POW:
-        return true;
+        return HEAVY;
+    case TN_FN_RELU:
+    case TN_FN_LEAKY_RELU:
+        return LIGHT;
     default:
-        return stage->function >= TN_FN_HYPOT && stage->function <= TN_FN_SOFTPLUS &&
-               stage->function != TN_FN_RELU && stage->function != TN_FN_LEAKY_RELU;
+        return stage->function >= TN_FN_HYPOT && stage->function <= TN_FN_SOFTPLUS ? HEAVY : LIGHT;
     }
-}
-
-static int parts_for(tn_runtime *rt, const tn_stage *stages, int count, int64_t bytes) {
-    int64_t least = TN_STREAM_PER_PART / (count > 3 ? 2 : 1);
-    for (int i = 0; i < count; i++)
-        least = is_costly(&stages[i]) ? TN_STREAM_PER_PART / 2 : least;
-    return tn_parts_nearby(rt, bytes, least);
 }
 
 static bool writes_directly(const tn_stage *stages, int count, const tn_array *out) {
@@ -211,13 +209,19 @@ static void map_in_blocks(tn_runtime *rt, const tn_array *out, const tn_array *c
     if (!tn_walk_start(&job.walk, arrays, stages->operands + 1))
         return;
     int64_t widest = 1;
-    for (int i = 0; i < count; i++)
+    int64_t most_effort = LIGHT;
+    for (int i = 0; i < count; i++) {
         widest = tn_larger(widest, tn_element_size(stages[i].lane));
-    int parts = parts_for(rt, stages, count, job.walk.count * widest);
+        most_effort = tn_larger(most_effort, effort_of(&stages[i]));
+    }
+    int parts = tn_parts_nearby(rt, job.walk.count * widest,
+                                TN_STREAM_PER_PART / (count > 3 || most_effort == HEAVY ? 2 : 1));
+    bool narrow = rt->kernels->lanes[TN_F32]->width < 16;
     int64_t capacity = TN_BUFFER_BYTES / widest;
     bool tiled = tn_walk_tile(&job.walk, tn_larger(TN_ALIGNMENT / widest, 8), capacity);
-    job.streams =
-        !tiled && out->dtype == stages[count - 1].result && tn_is_streamed(&job.walk, out);
+    /* Ordinary stores overlap with slow arithmetic, while streaming a buffer out holds it up. */
+    job.streams = most_effort < (narrow ? INLINE_MATHS : HEAVY) && !tiled &&
+                  out->dtype == stages[count - 1].result && tn_is_streamed(&job.walk, out);
     bool gathers = false;
     for (int i = 0; i < stages->operands; i++) {
         job.streams &= operands[i]->data != out->data;
@@ -226,8 +230,8 @@ static void map_in_blocks(tn_runtime *rt, const tn_array *out, const tn_array *c
     job.by_rows = writes_directly(stages, count, out) && !job.streams &&
                   tn_walk_step(&job.walk, 0) == tn_element_size(out->dtype) &&
                   job.walk.block_columns * widest >= LONG_ROW && (tiled || !gathers);
-    /* Reads stand still while a buffer is streamed out, which takes longer in narrow vectors. */
-    if (job.streams && rt->kernels->lanes[TN_F32]->width < 16)
+    /* Only one operand is read while a buffer is streamed out, which is slow in narrow vectors. */
+    if (job.streams && narrow)
         capacity /= 2;
     if (gathers || !job.by_rows)
         tn_walk_limit(&job.walk, capacity);
