@@ -18,11 +18,11 @@ FUNCTION(ADD, add, BINARY, SAME, IS(a + b), IS(a + b), IS(a + b), D2(NIL, g, NIL
 FUNCTION(SUB, sub, BINARY, SIGNED, IS(a - b), IS(a - b), IS(a - b), D2(NIL, g, NIL, tn_negative(g)))
 FUNCTION(MUL, mul, BINARY, SAME, IS(a * b), IS(a * b), IS(times(a, b)),
          D2(B, tn_mul(g, b), A, tn_mul(g, a)))
-FUNCTION(DIV, div, BINARY, INEXACT, IS(a / b), NO, IS(a / b),
+FUNCTION(DIV, div, BINARY, INEXACT, IS(a / b), NO, IS(over(a, b)),
          D2(B, tn_div(g, b), B | Y, tn_negative(tn_mul(g, tn_div(y, b)))))
-FUNCTION(FLOOR_DIVIDE, floor_divide, BINARY, DIVIDE, IS(each_pair(floor_quotient, a, b)),
+FUNCTION(FLOOR_DIVIDE, floor_divide, BINARY, DIVIDE, IS(floor_quotient(a, b)),
          IS(floor_quotient(a, b)), NO, FLAT)
-FUNCTION(REMAINDER, remainder, BINARY, DIVIDE, IS(each_pair(floor_remainder, a, b)),
+FUNCTION(REMAINDER, remainder, BINARY, DIVIDE, IS(floor_remainder(a, b)),
          IS(floor_remainder(a, b)), NO,
          D2(NIL, g, A | B, tn_negative(tn_mul(g, tn_floor_divide(a, b)))))
 FUNCTION(POW, pow, BINARY, POWER, IS(power(a, b)), IS(power(a, b)), IS(power(a, b)),
@@ -33,14 +33,14 @@ FUNCTION(MINIMUM, minimum, BINARY, SAME, IS(smaller(a, b)), IS(smaller(a, b)), N
          D2(A | B, FUSED(LARGER_SLOPE, g, b, a), A | B, FUSED(LARGER_SLOPE, g, a, b)))
 FUNCTION(NEGATIVE, negative, UNARY, SIGNED, IS(-a), IS(-a), IS(-a), D1(NIL, tn_negative(g)))
 FUNCTION(POSITIVE, positive, UNARY, SAME, IS(a), IS(a), IS(a), D1(NIL, g))
-FUNCTION(ABS, abs, UNARY, PART, IS(magnitude(a)), IS(is_negative(a) ? -a : a), IS(cabs(a)),
+FUNCTION(ABS, abs, UNARY, PART, IS(magnitude(a)), IS(is_negative(a) ? -a : a), IS(modulus(a)),
          ADJOINT1(A, tn_mul(g, tn_sign(a))))
 FUNCTION(SIGN, sign, UNARY, SAME, IS(pick(a > 0, splat(1), pick(a < 0, splat(-1), magnitude(a)))),
-         IS((a > 0) - is_negative(a)), IS(a == 0 ? 0 : a / cabs(a)),
+         IS((a > 0) - is_negative(a)), IS(a == 0 ? 0 : a / modulus(a)),
          ADJOINT1(A | Y, direction_slope(g, a, y)))
 FUNCTION(SQUARE, square, UNARY, SAME, IS(a * a), IS(a * a), IS(times(a, a)),
          D1(A, tn_mul(g, scaled(a, 2))))
-FUNCTION(RECIPROCAL, reciprocal, UNARY, INEXACT, IS(1 / a), NO, IS(1 / a),
+FUNCTION(RECIPROCAL, reciprocal, UNARY, INEXACT, IS(1 / a), NO, IS(over(1, a)),
          D1(Y, tn_negative(tn_mul(g, tn_square(y)))))
 FUNCTION(AFFINE, affine, UNARY_2, INEXACT, IS(a * alpha + beta), NO, IS(a * alpha + beta),
          D1(NIL, scaled(g, alpha)))

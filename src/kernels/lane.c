@@ -6,6 +6,7 @@
 #if defined(TN_LANE_F32) || defined(TN_LANE_F64)
 #include "kernels/lane/maths.h"
 
+#include "kernels/lane/division.h"
 #include "kernels/lane/dots.h"
 #include "kernels/lane/draw.h"
 #include "kernels/lane/move.h"

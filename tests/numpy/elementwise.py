@@ -4,7 +4,7 @@ import unittest
 import numpy as np
 from binding import DTYPES, FUNCTIONS, Refusal, handle, steps, tensors
 from functions import BOUNDS, SCALARS, TESTS, dtypes_for, evaluate, operand_count
-from oracle import COMPLEXES, EXACT, FORMATS, Case, cast, every_half
+from oracle import COMPLEXES, EXACT, FORMATS, Case, cast, every_half, unit, widened
 
 UNARY = [name for name in FUNCTIONS if operand_count(name) == 1]
 
@@ -95,6 +95,42 @@ class Elementwise(Case):
             sizes = 2 ** self.rng.normal(0, self.rng.choice([1e-5, 0.5, 20], 20000))
             exponents = self.rng.uniform(-152, 130, sizes.size) / np.log2(sizes)
             self.compare("pow", [self.wrap("f32", x, False) for x in (sizes, exponents)])
+
+    def test_floor_division_next_to_whole_quotients(self):
+        """There a / b rounds up to a whole number that the true quotient does not reach."""
+        for _ in self.rounds(1):
+            for dtype in ("f32", "f64"):
+                digits, lowest, _ = FORMATS[dtype]
+                scales = 2.0 ** self.rng.choice([0, 0, 30, lowest - 4], 6000)
+                b = cast(self.rng.normal(0, 1, 6000) * scales, dtype)
+                wholes = np.rint(2 ** np.linspace(-2, digits + 2, 6000)).astype(b.dtype)
+                a = b * wholes * self.rng.choice([-1, 1], 6000).astype(b.dtype)
+                for near in (a, *(np.nextafter(a, a.dtype.type(to)) for to in (np.inf, -np.inf))):
+                    operands = [self.wrap(dtype, x, False) for x in (near, b)]
+                    for name in ("floor_divide", "remainder"):
+                        self.compare(name, operands)
+                        found = self.tn.fetch(getattr(self.tn, name)(*operands))[1]
+                        expected = getattr(np, name)(near, b)
+                        same = (np.signbit(found) == np.signbit(expected)) | np.isnan(expected)
+                        self.assertTrue(np.all(same), name)
+            b = self.rng.integers(1, 2**31, 3000) >> self.rng.integers(0, 31, 3000) | 1
+            a = (2**31 - 2) // b * b + self.rng.integers(-1, 2, 3000)
+            for signs in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
+                operands = [self.wrap("i32", x * sign, False) for x, sign in zip((a, b), signs)]
+                self.compare("floor_divide", operands)
+                self.compare("remainder", operands)
+
+    def test_c64_sizes_and_quotients_over_the_whole_range(self):
+        for _ in self.rounds(1):
+            parts = self.rng.normal(0, 1, (4, 2000)) * 2 ** self.rng.uniform(-140, 125, 2000)
+            a, b = (self.wrap("c64", x + 1j * y, False) for x, y in (parts[:2], parts[2:]))
+            self.compare("div", [a, b])
+            self.compare("sign", [a])
+            size = np.abs(widened(a.values))
+            self.check(self.tn.abs(a), "f32", size, unit(size, "f32"))
+            edges = self.wrap("c64", np.array([complex(np.nan, -np.inf), 0]), False)
+            self.check(self.tn.abs(edges), "f32", [np.inf, 0])
+            self.check(self.tn.abs(self.tn.reciprocal(edges)), "f32", [0, np.inf])
 
     def test_large_arrays_which_threads_share(self):
         for _ in self.rounds(4):

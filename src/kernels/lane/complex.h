@@ -40,6 +40,33 @@ TN_INLINE scalar times(scalar a, scalar b) {
                 __real__ a * __imag__ b + __imag__ a * __real__ b);
 }
 
+/* The squares of floats neither overflow nor vanish as doubles, so c64 needs no scaling. */
+#ifdef TN_LANE_C64
+TN_INLINE double modulus(wide a) {
+    double size = sqrt(creal(a) * creal(a) + cimag(a) * cimag(a));
+    return (fabs(creal(a)) == INFINITY) | (fabs(cimag(a)) == INFINITY) ? INFINITY : size;
+}
+
+TN_INLINE scalar over(wide a, wide b) {
+    double square = creal(b) * creal(b) + cimag(b) * cimag(b);
+    double real = (creal(a) * creal(b) + cimag(a) * cimag(b)) / square;
+    double imaginary = (cimag(a) * creal(b) - creal(a) * cimag(b)) / square;
+    return isfinite(real + imaginary) ? pair(real, imaginary) : (scalar)a / (scalar)b;
+}
+
+#define WIDER_POWER cpow
+#else
+TN_INLINE double modulus(wide a) {
+    return cabs(a);
+}
+
+TN_INLINE scalar over(wide a, wide b) {
+    return a / b;
+}
+
+#define WIDER_POWER cpowl
+#endif
+
 /* The error of exp(exponent * log(base)) grows with the result's logarithm. Small whole powers are
  * multiplied out, which keeps exact cases exact, and the rest get more digits to work with. */
 static inline wide power(wide base, wide exponent) {
@@ -47,7 +74,7 @@ static inline wide power(wide base, wide exponent) {
     if (base == 0 && whole > 0)
         return 0;
     if (cimag(exponent) != 0 || whole != rint(whole) || fabs(whole) > 8)
-        return (wide)cpowl(base, exponent);
+        return (wide)WIDER_POWER(base, exponent);
     wide result = whole == 0 ? 1 : base;
     for (int i = 1; i < (int)fabs(whole); i++)
         result *= base;
@@ -55,7 +82,7 @@ static inline wide power(wide base, wide exponent) {
 }
 
 static inline wide exp_minus_one(wide a) {
-    if (!(cabs(a) < 1))
+    if (!(modulus(a) < 1))
         return cexp(a) - 1;
     double half_sine = sin(cimag(a) / 2);
     return pair(expm1(creal(a)) * cos(cimag(a)) - 2 * half_sine * half_sine,
@@ -65,7 +92,7 @@ static inline wide exp_minus_one(wide a) {
 static inline wide log_one_plus(wide a) {
     double x = creal(a);
     double y = cimag(a);
-    if (!(cabs(a) < 0.5))
+    if (!(modulus(a) < 0.5))
         return clog(1 + a);
     return pair(log1p(x * (2 + x) + y * y) / 2, atan2(y, 1 + x));
 }

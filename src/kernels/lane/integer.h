@@ -46,10 +46,13 @@ TN_INLINE bool is_minus_one(scalar a) {
     return is_negative(a) && a == (scalar)-1;
 }
 
+/* Up to 32 bits, dividing as doubles is exact enough, and vectorises. */
 TN_INLINE scalar floor_quotient(scalar a, scalar b) {
-    if (b == 0 || is_minus_one(b))
-        return (scalar)(a * b);
-    return (scalar)(a / b - (a % b != 0 && is_negative(a) != is_negative(b)));
+    bool multiplies = (b == 0) | is_minus_one(b);
+    scalar divisor = multiplies ? 1 : b;
+    scalar quotient = sizeof a <= 4 ? (scalar)(int32_t)((double)a / (double)divisor) : a / divisor;
+    bool too_high = (quotient * divisor != a) & (is_negative(a) != is_negative(b));
+    return (scalar)(multiplies ? a * b : quotient - too_high);
 }
 
 TN_INLINE scalar floor_remainder(scalar a, scalar b) {
@@ -59,15 +62,16 @@ TN_INLINE scalar floor_remainder(scalar a, scalar b) {
 TN_INLINE scalar power(scalar base, scalar exponent) {
     scalar result = 1;
     for (; exponent > 0; exponent >>= 1) {
-        if (exponent & 1)
-            result = (scalar)(result * base);
+        result = (scalar)(result * (1 + (exponent & 1) * (base - 1)));
         base = (scalar)(base * base);
     }
     return result;
 }
 
 TN_INLINE scalar shift_left(scalar a, scalar bits) {
-    return (scalar)((uint64_t)bits < 8 * sizeof a ? (uint64_t)a << bits : 0);
+    if ((uint64_t)bits >= 8 * sizeof a)
+        return 0;
+    return sizeof a <= 4 ? (scalar)((uint32_t)a << bits) : (scalar)((uint64_t)a << bits);
 }
 
 TN_INLINE scalar shift_right(scalar a, scalar bits) {

@@ -129,25 +129,6 @@ TN_INLINE vec normal_below(vec a) {
     return multiply_add(error_function(a * (scalar)M_SQRT1_2), splat(0.5F), splat(0.5F));
 }
 
-static inline scalar floor_remainder(scalar a, scalar b) {
-    scalar rest = LIBM(fmod)(a, b);
-    if (rest == 0)
-        return LIBM(copysign)(0, b);
-    return (rest < 0) != (b < 0) ? rest + b : rest;
-}
-
-/* Goes through the exact remainder, since a / b may round up to a whole number. */
-static inline scalar floor_quotient(scalar a, scalar b) {
-    if (b == 0)
-        return a / b;
-    scalar rest = LIBM(fmod)(a, b);
-    scalar quotient = (a - rest) / b - (scalar)(rest != 0 && (rest < 0) != (b < 0));
-    if (quotient == 0)
-        return LIBM(copysign)(0, a / b);
-    scalar lower = LIBM(floor)(quotient);
-    return lower + (scalar)(quotient - lower > 0.5F);
-}
-
 static inline float half_neighbor(float a, float b, tn_dtype dtype) {
     if (a == b || isnan(a) || isnan(b))
         return isnan(a) ? a : b;
@@ -159,8 +140,12 @@ static inline float half_neighbor(float a, float b, tn_dtype dtype) {
 
 /* The next value of `dtype`, which is coarser than the lane for the half types. */
 TN_INLINE vec neighbor(vec a, vec b, tn_dtype dtype) {
-    if (!tn_is_half(dtype))
-        return each_pair(LIBM(nextafter), a, b);
+    if (!tn_is_half(dtype)) {
+        /* A true comparison is -1, so this adds 1 to the bits to go away from zero, or else -1. */
+        vec moved = (vec)((mask)a + (((b > a) ^ (a > 0)) | 1));
+        moved = pick(a == 0, with_sign((vec)((mask){0} + 1), b), moved);
+        return pick(is_nan(a) | is_nan(b), a + b, pick(a == b, b, moved));
+    }
     for (int i = 0; i < WIDTH; i++)
         a[i] = half_neighbor((float)a[i], (float)b[i], dtype);
     return a;
