@@ -1,16 +1,13 @@
 #include "core/draw.h"
 
 #include "core/copy.h"
-#include "kernels/philox.h"
 
 __extension__ typedef unsigned __int128 wide_product;
 
 /* One of `choices` from a whole Philox block, with a bias below 2^-64. */
-static uint64_t choose(uint64_t seed, uint64_t counter, uint64_t choices) {
-    uint32_t words[4];
-    tn_philox(words, seed, counter);
-    wide_product low = (wide_product)((uint64_t)words[1] << 32 | words[0]) * choices;
-    wide_product high = (wide_product)((uint64_t)words[3] << 32 | words[2]) * choices;
+static uint64_t choose(const uint64_t block[2], uint64_t choices) {
+    wide_product low = (wide_product)block[0] * choices;
+    wide_product high = (wide_product)block[1] * choices;
     return (uint64_t)((high + (low >> 64)) >> 64);
 }
 
@@ -30,9 +27,10 @@ static tn_dtype draw_batch(const draw_job *job, void *values, uint64_t counter) 
     const void *in[] = {values};
     uint64_t seed = job->generator.seed;
     if (law->kind == TN_DRAW_INTEGERS) {
-        for (uint64_t i = 0; i < TN_DRAW_BATCH; i++)
-            ((uint64_t *)values)[i] =
-                (uint64_t)law->first + choose(seed, counter + i, law->choices);
+        uint64_t *bits = values;
+        lane->philox(bits, seed, counter, TN_DRAW_BATCH);
+        for (int64_t i = 0; i < TN_DRAW_BATCH; i++)
+            bits[i] = (uint64_t)law->first + choose(bits + 2 * i, law->choices);
         return TN_I64;
     }
     (law->kind == TN_DRAW_NORMAL ? lane->normal : lane->uniform)(values, seed, counter);
@@ -79,9 +77,14 @@ void tn_core_draw(tn_runtime *rt, tn_generator *generator, const tn_array *out,
 }
 
 /* Fisher and Yates's shuffle, building the numbers as it goes. */
-void tn_core_permutation(tn_generator *generator, int64_t *out, int64_t count) {
-    for (int64_t i = 0; i < count; i++) {
-        uint64_t other = choose(generator->seed, generator->counter++, (uint64_t)i + 1);
+void tn_core_permutation(const tn_runtime *rt, tn_generator *generator, int64_t *out,
+                         int64_t count) {
+    uint64_t bits[2 * TN_DRAW_BATCH];
+    for (int64_t i = 0; i < count; i++, generator->counter++) {
+        if (i % TN_DRAW_BATCH == 0)
+            rt->kernels->lanes[TN_F32]->philox(bits, generator->seed, generator->counter,
+                                               TN_DRAW_BATCH);
+        uint64_t other = choose(bits + 2 * (i % TN_DRAW_BATCH), (uint64_t)i + 1);
         out[i] = i;
         out[i] = out[other];
         out[other] = i;

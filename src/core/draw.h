@@ -19,6 +19,7 @@ typedef struct {
 void tn_core_draw(tn_runtime *rt, tn_generator *generator, const tn_array *out,
                   const tn_distribution *distribution);
 
-void tn_core_permutation(tn_generator *generator, int64_t *out, int64_t count);
+void tn_core_permutation(const tn_runtime *rt, tn_generator *generator, int64_t *out,
+                         int64_t count);
 
 #endif

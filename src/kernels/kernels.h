@@ -180,6 +180,8 @@ typedef struct {
     void (*softmax_slope)(void *out, const void *result, const void *gradient, tn_range rows,
                           int64_t columns);
     bool (*all_finite)(const void *in, int64_t count);
+    /* Blocks of 128 random bits, for a count that is a multiple of 16. */
+    void (*philox)(uint64_t *out, uint64_t seed, uint64_t counter, int64_t blocks);
     /* TN_DRAW_BATCH values in [0, 1) or standard normal, from one Philox block per 16 bytes. */
     void (*uniform)(void *out, uint64_t seed, uint64_t counter);
     void (*normal)(void *out, uint64_t seed, uint64_t counter);

@@ -67,6 +67,7 @@ const tn_lane TN_JOIN(tn_lane_, TN_SUFFIX) = {
     .finish_band = finish_band,
     .softmax_slope = softmax_slope,
     .all_finite = all_finite,
+    .philox = philox,
     .uniform = uniform,
     .normal = normal,
     .training = &training_kernels,

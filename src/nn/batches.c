@@ -92,7 +92,7 @@ static void arrange(tn_batches *batches) {
                               (UINT64_C(1) << 63) +
                                   (uint64_t)batches->epoch * (uint64_t)batches->rows};
     if (!batches->options.in_order)
-        tn_core_permutation(&generator, batches->order, batches->rows);
+        tn_core_permutation(&batches->cx->rt, &generator, batches->order, batches->rows);
     for (int64_t i = 0; batches->options.in_order && i < batches->rows; i++)
         batches->order[i] = i;
     batches->ordered_epoch = batches->epoch;

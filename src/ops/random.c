@@ -124,7 +124,7 @@ tn_tensor tn_bernoulli(tn_context *cx, tn_dtype dtype, tn_shape shape, double pr
 static tn_tensor permutation(tn_context *cx, int64_t count) {
     tn_tensor t = tn_new(cx, TN_I64, &TN_SHAPE(count));
     if (cx->rt.status == TN_OK)
-        tn_core_permutation(&cx->generator, tn_array_of(t)->data, count);
+        tn_core_permutation(&cx->rt, &cx->generator, tn_array_of(t)->data, count);
     return t;
 }
 

@@ -1,5 +1,5 @@
 /* The generator: its known answers, its state and its distributions. */
-#include "kernels/philox.h"
+#include "core/philox.h"
 #include "support/check.h"
 
 enum { DRAWS = 200000 };
@@ -8,7 +8,7 @@ enum { DRAWS = 200000 };
 TEST(philox_gives_the_published_answer) {
     const uint32_t expected[] = {0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8};
     uint32_t words[4];
-    tn_philox(words, 0, 0);
+    philox(words, 0, 0);
     assert_memory_equal(words, expected, sizeof words);
     for (int level = 0; next_level(&level);) {
         tn_seed(cx, 0);
@@ -95,7 +95,44 @@ TEST(impossible_distributions_are_refused) {
     assert_error(TN_ERROR_ARGUMENT, "probability");
 }
 
-SUITE(CASE(philox_gives_the_published_answer),
+/* The 64 bits that come first in a block, and those that come last. */
+static void draw_block(tn_generator start, uint64_t index, uint64_t *first, uint64_t *last) {
+    uint32_t words[4];
+    philox(words, start.seed, start.counter + index);
+    *first = (uint64_t)words[0] << 32 | words[1];
+    *last = (uint64_t)words[3] << 32 | words[2];
+}
+
+TEST(every_level_draws_the_blocks_in_order) {
+    enum { COUNT = 200 };
+    const tn_generator start = {UINT64_C(0xFEDCBA9876543210), (UINT64_C(1) << 32) - 37};
+    for (int level = 0; next_level(&level);) {
+        double fractions[2 * COUNT];
+        int64_t integers[COUNT];
+        int64_t order[COUNT];
+        tn_set_generator_state(cx, start);
+        tn_read(tn_uniform(cx, TN_F64, TN_SHAPE(2 * COUNT), 0, 1), TN_F64, fractions, 2 * COUNT);
+        tn_set_generator_state(cx, start);
+        tn_read(tn_integers(cx, TN_I64, TN_SHAPE(COUNT), 0, INT64_C(1) << 40), TN_I64, integers,
+                COUNT);
+        tn_set_generator_state(cx, start);
+        assert_int_equal(tn_read(tn_permutation(cx, COUNT), TN_I64, order, COUNT), TN_OK);
+        assert_true(tn_generator_state(cx).counter == start.counter + COUNT);
+        /* The shuffle is undone from its end. */
+        for (uint64_t i = COUNT; i-- > 0;) {
+            uint64_t first;
+            uint64_t last;
+            draw_block(start, i, &first, &last);
+            assert_true(fractions[2 * i] == (double)(first >> 11) * 0x1p-53);
+            assert_int_equal(integers[i], last >> 24);
+            uint64_t place = (last >> 16) * (i + 1) >> 48;
+            assert_int_equal(order[place], i);
+            order[place] = order[i];
+        }
+    }
+}
+
+SUITE(CASE(philox_gives_the_published_answer), CASE(every_level_draws_the_blocks_in_order),
       CASE(a_saved_state_resumes_and_a_failed_draw_leaves_it),
       CASE(floats_follow_their_distribution_functions), CASE(integers_and_coins_are_fair),
       CASE(permutations_are_complete_and_equally_likely),

@@ -1,16 +1,14 @@
-/* The Philox4x32-10 generator (Salmon, Moraes, Dror and Shaw, 2011): 128 random bits from a key and
- * a counter, with no state in between. */
-#ifndef TN_KERNELS_PHILOX_H
-#define TN_KERNELS_PHILOX_H
+/* Philox4x32-10 a block at a time, against which the library's vectors are checked. */
+#ifndef TN_TESTS_CORE_PHILOX_H
+#define TN_TESTS_CORE_PHILOX_H
 
-#include "runtime/base.h"
+#include <stdint.h>
 
-TN_INLINE void tn_philox(uint32_t words[4], uint64_t seed, uint64_t counter) {
+static inline void philox(uint32_t words[4], uint64_t seed, uint64_t counter) {
     uint32_t a = (uint32_t)counter;
     uint32_t b = (uint32_t)(counter >> 32);
     uint32_t c = 0;
     uint32_t d = 0;
-#pragma GCC unroll 10
     for (uint32_t round = 0; round < 10; round++) {
         uint64_t first = (uint64_t)a * 0xD2511F53U;
         uint64_t second = (uint64_t)c * 0xCD9E8D57U;
