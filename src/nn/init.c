@@ -44,26 +44,39 @@ tn_tensor tn_kaiming_normal(tn_context *cx, tn_dtype dtype, tn_shape shape, doub
     TN_RETURN_IN_CONTEXT(scaled_draw(cx, dtype, &shape, gain, FAN_IN, true));
 }
 
-/* Gram and Schmidt's process on normal rows, twice over, since once loses orthogonality. */
+static void orthonormalize(tn_context *cx, tn_tensor block) {
+    const tn_training_kernels *kernels = tn_training(cx, TN_F64);
+    int64_t length = tn_dims_of(block)->dims[1];
+    double *first = tn_elements(block);
+    for (int64_t i = 0; cx->rt.status == TN_OK && i < tn_dims_of(block)->dims[0]; i++) {
+        double *row = first + i * length;
+        for (const double *earlier = first; earlier < row; earlier += length)
+            kernels->add_scaled(row, earlier, -kernels->inner_product(row, earlier, length),
+                                length);
+        double scale = 1 / sqrt(kernels->inner_product(row, row, length));
+        for (int64_t j = 0; j < length; j++)
+            row[j] *= scale;
+    }
+}
+
+/* Gram and Schmidt's process on normal rows. Products clear a block of all the rows before it, and
+ * each block is done twice, since once loses orthogonality. */
 static tn_tensor orthogonal(tn_context *cx, tn_dtype dtype, const tn_shape *shape, double gain) {
     if (!check_weight(cx, dtype, shape, gain))
         return TN_NONE;
-    const tn_training_kernels *kernels = tn_training(cx, TN_F64);
+    enum { BLOCK = 24 };
     int64_t fan_in = tn_reduced_count(shape, ~1U);
     int64_t rows = tn_lesser(shape->dims[0], fan_in);
     int64_t length = tn_larger(shape->dims[0], fan_in);
     tn_tensor basis = tn_normal(cx, TN_F64, TN_SHAPE(rows, length), 0, 1);
-    double *first = tn_elements(basis);
-    for (int64_t i = 0; i < rows && cx->rt.status == TN_OK; i++) {
-        double *row = first + i * length;
-        for (int64_t j = 0; j < 2 * i; j++) {
-            const double *earlier = first + j % i * length;
-            kernels->add_scaled(row, earlier, -kernels->inner_product(row, earlier, length),
-                                length);
-        }
-        double norm = sqrt(kernels->inner_product(row, row, length));
-        for (int64_t j = 0; j < length; j++)
-            row[j] /= norm;
+    for (int64_t pass = 0; pass / 2 * BLOCK < rows && cx->rt.status == TN_OK; pass++) {
+        uint64_t mark = cx->serial;
+        int64_t start = pass / 2 * BLOCK;
+        tn_tensor earlier = tn_slice(basis, 0, 0, start, 1);
+        tn_tensor block = tn_slice(basis, 0, start, start + BLOCK, 1);
+        tn_assign(block, tn_addmm(block, tn_linear(block, earlier, TN_NONE), earlier, 1, -1));
+        orthonormalize(cx, block);
+        tn_release_since(cx, mark, NULL);
     }
     if (rows != shape->dims[0])
         basis = tn_transpose(basis, 0, 1);

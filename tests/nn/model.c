@@ -93,6 +93,8 @@ TEST(orthogonal_weights_are_orthogonal) {
     tn_tensor expected = tn_affine(tn_eye(cx, TN_F64, 30, 30), 4, 0);
     assert_close(tn_matmul(wide, tn_transpose(wide, 0, 1)), expected, 1e-13);
     assert_close(tn_matmul(tn_transpose(tall, 0, 1), tall), expected, 1e-13);
+    tn_tensor square = tn_orthogonal(cx, TN_F64, TN_SHAPE(301, 301), 1);
+    assert_close(tn_linear(square, square, TN_NONE), tn_eye(cx, TN_F64, 301, 301), 1e-13);
     tn_orthogonal(cx, TN_F32, TN_SHAPE(3), 1);
     assert_error(TN_ERROR_SHAPE, "(out, in, ...)");
 }
