@@ -204,8 +204,9 @@ EACH_PAIR(DEFINE)
 #define WANTED(from, to) (PAIRS(from, to) || PAIRS(to, from))
 #elif defined(__AVX2__)
 #define IS_HOT(dtype) ((dtype) == TN_F32 || (dtype) == TN_I32)
-#define WANTED(from, to)                                                \
-    (IS_HOT(from) || IS_HOT(to) || (to) == TN_F64 || (to) == TN_BOOL || \
+#define WANTED(from, to)                                                                 \
+    (IS_HOT(from) || IS_HOT(to) || (to) == TN_F64 || (to) == TN_BOOL || (to) == TN_U8 || \
+     ((from) == TN_F64 && ((to) == TN_F16 || (to) == TN_BF16)) ||                        \
      ((from) < TN_I64 && ((to) == TN_I64 || (to) == TN_U64)))
 #else
 #define WANTED(from, to) 1

@@ -118,7 +118,13 @@ TN_INLINE void fold_rows(combiner *combine, scalar *restrict out, const scalar *
                                                       row_at(in, pitch, row) + i, pitch, 8, n),
                                             n));
     }
-    if (row < rows || totals == in)
+    /* The compiler vectorises only an innermost loop. */
+    for (; WIDTH == 1 && row < rows; row++)
+        EACH_VECTOR(columns, store_some(out + i,
+                                        combine(load_some(out + i, n),
+                                                load_some(row_at(in, pitch, row) + i, n)),
+                                        n));
+    if (WIDTH > 1 && (row < rows || totals == in))
         EACH_VECTOR(columns, store_some(out + i,
                                         fold_down(combine, load_some(totals + i, n),
                                                   row_at(in, pitch, row) + i, pitch, rows - row, n),
