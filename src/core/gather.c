@@ -37,6 +37,9 @@ bool tn_core_positions(tn_runtime *rt, tn_array *positions, const tn_array *indi
     return true;
 }
 
+enum { PICKED, INDICES, WHOLE };
+enum { SHORT_ROW = 16 };
+
 /* All three arrays have the shape of the picked elements, with zero strides where unaffected. */
 typedef struct {
     const tn_kernels *kernels;
@@ -68,6 +71,17 @@ static bool is_own_row(const tn_index_run *run, tn_range targets) {
     return index >= targets.start && index < targets.stop;
 }
 
+static bool run_rows(const index_job *job, tn_index_run run, int64_t rows, tn_range targets) {
+    for (; rows > 0; rows--) {
+        if ((!job->by_target || is_own_row(&run, targets)) && !run_row(job, &run))
+            return false;
+        run.picked.data += run.picked.row;
+        run.indices.data += run.indices.row;
+        run.whole.data += run.whole.row;
+    }
+    return true;
+}
+
 static void index_part(void *argument, int part, int parts) {
     index_job *job = argument;
     tn_array arrays[] = {job->picked, job->indices, job->whole};
@@ -80,21 +94,34 @@ static void index_part(void *argument, int part, int parts) {
     if (!tn_walk_start(&walk, (const tn_array *[]){&arrays[0], &arrays[1], &arrays[2]}, 3))
         return;
     tn_range targets = tn_share(job->length, 1, part, parts);
+    int64_t size = tn_element_size(job->picked.dtype);
+    const int64_t *down = walk.steps[walk.rank - 2];
+    const int64_t *along = walk.steps[walk.rank - 1];
+    /* A dense row that one index picks is copied as one element. */
+    bool by_rows =
+        !job->scatters && along[INDICES] == 0 && along[PICKED] == size && along[WHOLE] == size;
+    /* Short rows are taken a column at a time, if that adds to each element in the same order. */
+    bool by_columns = !by_rows && !job->by_target && walk.block_columns < SHORT_ROW &&
+                      walk.block_rows > SHORT_ROW && (!job->scatters || down[WHOLE] != 0);
+    if (by_columns)
+        tn_walk_limit(&walk, walk.block_columns * 128);
     tn_cursor_start(&at, &walk, 0, 1);
-    while (tn_cursor_next(&at)) {
-        for (int64_t row = 0; row < at.rows; row++) {
-            tn_index_run run = {tn_block_at(at.blocks[0], row, 0),
-                                tn_block_at(at.blocks[1], row, 0),
-                                tn_block_at(at.blocks[2], row, 0),
-                                at.columns,
-                                job->length,
-                                job->stride};
-            if ((!job->by_target || is_own_row(&run, targets)) && !run_row(job, &run)) {
-                atomic_store(&job->refused, true);
-                return;
-            }
-        }
+    bool valid = true;
+    while (valid && tn_cursor_next(&at)) {
+        tn_index_run first = {at.blocks[PICKED], at.blocks[INDICES], at.blocks[WHOLE],
+                              at.columns,        job->length,        job->stride};
+        if (by_rows || by_columns)
+            first = (tn_index_run){tn_block_transposed(first.picked),
+                                   tn_block_transposed(first.indices),
+                                   tn_block_transposed(first.whole),
+                                   at.rows,
+                                   job->length,
+                                   job->stride};
+        valid = by_rows ? tn_copy_at(at.columns * size, &first)
+                        : run_rows(job, first, by_columns ? at.columns : at.rows, targets);
     }
+    if (!valid)
+        atomic_store(&job->refused, true);
 }
 
 /* Shares out the first axis that is long enough and, for sums, keeps the parts' targets apart. */

@@ -3,8 +3,10 @@
 
 #include <string.h>
 
-/* From this many bytes on, a row is worth a call into the C library. */
-enum { LONG_ROW = 2048, SHORT_ROW = 16 };
+/* In bytes: the rows worth a call into the C library where a lane could move them, and elsewhere.
+ */
+enum { CALL_WORTHY_ROW = 768, SHORT_ROW = 16 };
+enum { LONG_ROW = 2048 }; /* too long to gain from being repeated in runs */
 
 /* Calls function(size, ...) with the size as a constant, so that each memcpy becomes one move. */
 #define WITH_CONSTANT_SIZE(function, size, ...) \
@@ -13,6 +15,11 @@ enum { LONG_ROW = 2048, SHORT_ROW = 16 };
      : (size) == 1 ? function(1, __VA_ARGS__)   \
      : (size) == 2 ? function(2, __VA_ARGS__)   \
                    : function(16, __VA_ARGS__))
+
+/* A dense row of such a size can travel as one element. */
+TN_INLINE bool is_element_size(int64_t bytes) {
+    return bytes <= 16 && (bytes & (bytes - 1)) == 0;
+}
 
 TN_INLINE void copy_elements(size_t size, tn_block to, tn_block from, int64_t rows,
                              int64_t columns) {
@@ -26,6 +33,15 @@ TN_INLINE void copy_elements(size_t size, tn_block to, tn_block from, int64_t ro
         } else if (to.column == step && from.column == 2 * step) {
             for (int64_t j = 0; j < columns; j++)
                 memcpy(out + j * step, in + j * 2 * step, size);
+        } else if (to.column == step && from.column == -step) {
+            int64_t j = 0;
+            for (uint64_t eight; size == 1 && j + 8 <= columns; j += 8) {
+                memcpy(&eight, in - j - 7, sizeof eight);
+                eight = __builtin_bswap64(eight);
+                memcpy(out + j, &eight, sizeof eight);
+            }
+            for (; j < columns; j++)
+                memcpy(out + j * step, in - j * step, size);
         } else {
 #pragma GCC unroll 4
             for (int64_t j = 0; j < columns; j++)
@@ -63,10 +79,16 @@ void tn_copy_block(const tn_kernels *kernels, int64_t size, tn_block to, tn_bloc
         repeat_row(to.data, bytes, rows);
         return;
     }
-    if ((size == 4 || size == 8) && !(dense_rows && bytes >= LONG_ROW) &&
-        kernels->lanes[size == 4 ? TN_F32 : TN_F64]->move(&to, &from, rows, columns))
+    if (dense_rows && is_element_size(bytes)) {
+        size = bytes;
+        to = tn_block_transposed(to);
+        from = tn_block_transposed(from);
+        columns = rows;
+        rows = 1;
+    } else if ((size == 4 || size == 8) && !(dense_rows && bytes >= CALL_WORTHY_ROW) &&
+               kernels->lanes[size == 4 ? TN_F32 : TN_F64]->move(&to, &from, rows, columns)) {
         return;
-    if (dense_rows && bytes >= SHORT_ROW) {
+    } else if (dense_rows && bytes >= SHORT_ROW) {
         for (int64_t i = 0; i < rows; i++)
             memcpy(to.data + i * to.row, from.data + i * from.row, (size_t)bytes);
         return;
@@ -85,5 +107,6 @@ TN_INLINE bool copy_at(size_t size, tn_index_run run) {
 }
 
 bool tn_copy_at(int64_t size, const tn_index_run *run) {
-    return WITH_CONSTANT_SIZE(copy_at, size, *run);
+    return is_element_size(size) ? WITH_CONSTANT_SIZE(copy_at, size, *run)
+                                 : copy_at((size_t)size, *run);
 }

@@ -1,6 +1,7 @@
 """Views, broadcasting, indexing and joining, against NumPy."""
 import ctypes
 import functools
+import itertools
 import unittest
 
 import numpy as np
@@ -8,6 +9,13 @@ from binding import DTYPES, NUMPY, Refusal, Tensor, axes, tensors
 from oracle import EXACT, INTEGERS, Case, cast, promote, unit, widened
 
 END = 2**63 - 1
+
+
+def self_added(x, key):
+    """Exact in any order, for small whole numbers."""
+    total = x.values.copy()
+    np.add.at(total, key, x.values)
+    return total
 
 
 class Arranging(Case):
@@ -135,6 +143,30 @@ class Arranging(Case):
                 key[axis] = indices.values.astype(int)
                 self.check(self.tn.take_along_axis(x, indices, axis), x.dtype, x.values[tuple(key)])
                 self.check_added(self.tn.scatter_add, x, indices, axis, tuple(key))
+
+    def test_tall_tables_of_short_rows(self):
+        """A row travels as one element, or the rows are taken a column at a time."""
+        for _ in self.rounds(1):
+            for dtype, width in itertools.product(("u8", "f32", "f64"), (2, 3, 4, 8, 15, 40)):
+                rows = self.choose((300, 20_001))
+                x = self.wrap(dtype, self.rng.integers(0, 9, (rows, width)), False)
+                x.handle = self.tn.copy(x.handle)
+                for axis in 0, 1:
+                    length = x.values.shape[axis]
+                    indices = self.indices(length, (length,))
+                    key = (slice(None),) * axis + (indices.values.astype(int),)
+                    self.check(self.tn.take(x, indices, axis), dtype, x.values[key])
+                    self.check(self.tn.index_add(x, indices, x, axis), dtype, self_added(x, key))
+                    flipped = self.tn.copy(self.tn.flip(x, axes((axis,))))
+                    self.check(flipped, dtype, np.flip(x.values, axis))
+                indices = self.indices(width, (rows, width))
+                key = np.indices((rows, width))[0], indices.values.astype(int)
+                self.check(self.tn.take_along_axis(x, indices, 1), dtype, x.values[key])
+                self.check(self.tn.scatter_add(x, indices, x, 1), dtype, self_added(x, key))
+                late = np.append(np.zeros(rows - 1), rows)
+                self.refused("argument", self.tn.take, x, self.wrap("i64", late, False), 0)
+                late = self.wrap("i64", late[:, None] * np.ones(width), False)
+                self.refused("argument", self.tn.take_along_axis, x, late, 1)
 
     def test_concat_and_stack(self):
         for x, axis in self.cases(150):
