@@ -55,6 +55,13 @@ TN_INLINE void tn_drop(tn_node *node) {
     }
 }
 
+/* Takes a temporary that is off the tape out of its scope. */
+TN_INLINE void tn_own(tn_node *node) {
+    tn_unlink_node(node);
+    tn_link_node(&node->cx->owned, node);
+    node->holder = TN_OWNED;
+}
+
 /* Makes the user's handles stale and drops their reference. */
 void tn_retire(tn_node *node);
 

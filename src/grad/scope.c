@@ -49,9 +49,7 @@ static tn_tensor own_copy(tn_context *cx, tn_tensor t, bool parameter) {
     tn_tensor copy = tn_snapshot(cx, tn_array_of(t), dtype);
     if (cx->rt.status == TN_OK) {
         tn_node *node = copy.node;
-        tn_unlink_node(node);
-        tn_link_node(&cx->owned, node);
-        node->holder = TN_OWNED;
+        tn_own(node);
         node->tracked = node->parameter = parameter;
     }
     return copy;

@@ -112,8 +112,15 @@ static bool advance(tn_batches *batches) {
                              batches->options.shard, batches->options.shards);
     tn_tensor rows =
         tn_from(cx, TN_I64, TN_SHAPE(part.stop - part.start), batches->order + first + part.start);
-    for (size_t i = 0; i < batches->count; i++)
-        batches->tensors[batches->count + i] = tn_keep(tn_take(batches->tensors[i], rows, 0));
+    bool recording = cx->recording;
+    cx->recording = false;
+    for (size_t i = 0; i < batches->count; i++) {
+        tn_tensor taken = batches->tensors[batches->count + i] =
+            tn_take(batches->tensors[i], rows, 0);
+        if (cx->rt.status == TN_OK)
+            tn_own(taken.node);
+    }
+    cx->recording = recording;
     batches->next += cx->rt.status == TN_OK;
     return cx->rt.status == TN_OK;
 }
