@@ -55,6 +55,11 @@ static tn_tensor side_by_side(tn_tensor x) {
     return tn_concat((const tn_tensor[]){x, tn_slice(x, 1, 0, 3, 1), x}, 3, 1);
 }
 
+static tn_tensor first_column_twice_as_wide(tn_tensor x) {
+    tn_shape shape = tn_shape_of(x);
+    return tn_broadcast_to(tn_slice(x, 1, 0, 1, 1), TN_SHAPE(shape.dims[0], 2 * shape.dims[1]));
+}
+
 TEST(streamed_results_are_whole_whatever_the_length_of_their_rows) {
     const int64_t widths[] = {5, 515, 1027};
     for (size_t i = 0; i < (SLOW_BUILD ? 1 : LENGTH(widths)); i++) {
@@ -66,6 +71,7 @@ TEST(streamed_results_are_whole_whatever_the_length_of_their_rows) {
         check_streamed(tn_copy, x);
         check_streamed(plus_a_row, x);
         check_streamed(side_by_side, x);
+        check_streamed(first_column_twice_as_wide, x);
         tn_scope_end(scope);
     }
 }
