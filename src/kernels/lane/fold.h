@@ -29,26 +29,38 @@ TN_INLINE int64_t quarter_of(int64_t count) {
 
 /* No accumulator takes more than 32 values in a row; longer lines are halved. */
 #ifdef VECTOR_BYTES
-#define SHORT_LINE (WIDTH * 4 * 32)
+#define INLINED_LINE (WIDTH * 4 * 32)
+#define SHORT_LINE (8 * INLINED_LINE)
+
+/* Takes four vectors at a time while there are that many, and moves `in` and `count` on. */
+TN_INLINE vec fold_fours(combiner *combine, vec neutral, const scalar **in, int64_t *count,
+                         int64_t apart) {
+    vec parts[4] = {neutral, neutral, neutral, neutral};
+    for (; *count >= 4 * WIDTH; *count -= 4 * WIDTH, *in += apart ? WIDTH : 4 * WIDTH) {
+        UNROLL
+        for (int j = 0; j < 4; j++)
+            parts[j] = combine(parts[j], load(*in + j * (apart ? apart : WIDTH)));
+    }
+    return combine(combine(parts[0], parts[1]), combine(parts[2], parts[3]));
+}
 
 TN_INLINE scalar fold_short(combiner *combine, scalar neutral, const scalar *in, int64_t count,
                             int64_t apart) {
-    vec total = splat(neutral);
-    if (count >= 4 * WIDTH) {
-        vec parts[4] = {total, total, total, total};
-        for (; count >= 4 * WIDTH; count -= 4 * WIDTH, in += apart ? WIDTH : 4 * WIDTH) {
-            UNROLL
-            for (int j = 0; j < 4; j++)
-                parts[j] = combine(parts[j], load(in + j * (apart ? apart : WIDTH)));
-        }
-        total = combine(combine(parts[0], parts[1]), combine(parts[2], parts[3]));
-    }
+    vec earlier = splat(neutral);
+    bool several = count > INLINED_LINE;
+    for (; count > INLINED_LINE; count -= INLINED_LINE)
+        earlier = combine(
+            earlier, fold_fours(combine, splat(neutral), &in, &(int64_t){INLINED_LINE}, apart));
+    vec total = count >= 4 * WIDTH ? fold_fours(combine, splat(neutral), &in, &count, apart)
+                                   : splat(neutral);
+    total = several ? combine(earlier, total) : total;
     in += 3 * apart;
     EACH_VECTOR(count, total = combine(total, padded(load_some(in + i, n), n, splat(neutral))));
     return collapse(combine, total);
 }
 #elif defined(COMPLEX_LANE)
 #define SHORT_LINE (16 * 32)
+#define INLINED_LINE SHORT_LINE
 
 /* Sums take sixteen numbers at a time, as independent reals. */
 TN_INLINE scalar fold_short(combiner *combine, scalar neutral, const scalar *in, int64_t count,
@@ -73,6 +85,7 @@ TN_INLINE scalar fold_short(combiner *combine, scalar neutral, const scalar *in,
 }
 #else
 #define SHORT_LINE INT64_MAX
+#define INLINED_LINE 1024
 
 TN_INLINE scalar fold_short(combiner *combine, scalar neutral, const scalar *in, int64_t count,
                             int64_t apart) {
@@ -142,9 +155,8 @@ TN_INLINE void fold_rows(combiner *combine, scalar *restrict out, const scalar *
         return fold_short(combine, neutral, halves, 2, 0);                                         \
     }                                                                                              \
     TN_INLINE scalar line_##name(const scalar *in, int64_t count) {                                \
-        int64_t apart = quarter_of(count);                                                         \
-        return count <= SHORT_LINE && !apart ? fold_short(combine, neutral, in, count, 0)          \
-                                             : long_line_##name(in, count, apart);                 \
+        return count <= INLINED_LINE ? fold_short(combine, neutral, in, count, 0)                  \
+                                     : long_line_##name(in, count, quarter_of(count));             \
     }                                                                                              \
     static void each_row_##name(void *out, const void *in, int64_t pitch, int64_t rows,            \
                                 int64_t columns) {                                                 \
