@@ -177,6 +177,10 @@ static effort effort_of(const tn_stage *stage) {
     case TN_FN_SILU:
     case TN_FN_GELU:
     case TN_FN_GELU_TANH:
+    case TN_FN_ELU_SLOPE:
+    case TN_FN_GELU_SLOPE:
+    case TN_FN_GATE_SLOPE:
+    case TN_FN_LOG_SOFTMAX_SLOPE:
         return stage->lane == TN_F32 ? INLINE_MATHS : HEAVY;
     case TN_FN_FLOOR_DIVIDE:
     case TN_FN_REMAINDER:

@@ -112,19 +112,20 @@ FUNCTION(RELU, relu, UNARY, SAME, IS(rectified(a)), IS(is_negative(a) ? 0 : a), 
 FUNCTION(LEAKY_RELU, leaky_relu, UNARY_1, INEXACT, IS(pick(a > 0, a, a * alpha)), NO, NO,
          D1(A, FUSED(LEAKY_SLOPE, g, a)))
 FUNCTION(ELU, elu, UNARY_1, INEXACT, IS(pick(a > 0, a, alpha * MATHS(expm1, u10, a))), NO, NO,
-         D1(A, elu_slope(g, a, alpha)))
+         D1(A, FUSED(ELU_SLOPE, g, a)))
 FUNCTION(SIGMOID, sigmoid, UNARY, INEXACT, IS(logistic(a)), NO, NO,
          D1(Y, FUSED(SIGMOID_SLOPE, g, y)))
 FUNCTION(LOG_SIGMOID, log_sigmoid, UNARY, INEXACT, IS(-log_add_exp(-a, splat(0))), NO, NO,
          D1(A, tn_mul(g, tn_sigmoid(tn_negative(a)))))
 FUNCTION(SOFTPLUS, softplus, UNARY, INEXACT, IS(log_add_exp(a, splat(0))), NO, NO,
          D1(A, tn_mul(g, tn_sigmoid(a))))
-FUNCTION(SILU, silu, UNARY, INEXACT, IS(a * logistic(a)), NO, NO, D1(A, gate_slope(g, a, a)))
+FUNCTION(SILU, silu, UNARY, INEXACT, IS(a * logistic(a)), NO, NO,
+         D1(A, FUSED(GATE_SLOPE, g, a, a)))
 FUNCTION(GELU, gelu, UNARY, INEXACT, IS(a * normal_below(a)), NO, NO,
          D1(A, FUSED(GELU_SLOPE, g, a)))
 FUNCTION(GELU_TANH, gelu_tanh, UNARY, INEXACT,
          IS(a * logistic(a * ((scalar)TN_GELU_LINEAR + (scalar)TN_GELU_CUBIC * a * a))), NO, NO,
-         D1(A, gelu_tanh_slope(g, a)))
+         D1(A, gelu_tanh_slope(cx, g, a)))
 
 FUNCTION(REAL, real, UNARY, PART, IS(a), IS(a), IS(creal(a)), ADJOINT1(NIL, g))
 FUNCTION(IMAG, imag, UNARY, PART, IS(splat(0)), IS(0), IS(cimag(a)),
@@ -182,9 +183,17 @@ FUNCTION(TANH_SLOPE, tanh_slope, PRIVATE_BINARY, SAME, IS(a * (1 - b * b)), NO, 
          D2(B, FUSED(TANH_SLOPE, g, b), A | B, tn_mul(tn_mul(g, a), scaled(b, -2))))
 FUNCTION(SIGMOID_SLOPE, sigmoid_slope, PRIVATE_BINARY, SAME, IS(a * (1 - b) * b), NO, NO,
          D2(B, FUSED(SIGMOID_SLOPE, g, b), A | B, tn_mul(tn_mul(g, a), tn_affine(b, -2, 1))))
+FUNCTION(ELU_SLOPE, elu_slope, PRIVATE_BINARY, SAME,
+         IS(pick(b > 0, a, a * (alpha * decay(below(splat(0), b))))), NO, NO,
+         D2(B, FUSED(ELU_SLOPE, g, b), A | B,
+            tn_where(tn_greater(b, like(b, 0)), like(g, 0), FUSED(ELU_SLOPE, tn_mul(g, a), b))))
 FUNCTION(GELU_SLOPE, gelu_slope, PRIVATE_BINARY, SAME,
          IS(a * multiply_add(b * (scalar)TN_BELL_PEAK, decay(b * b / -2), normal_below(b))), NO, NO,
          D2(B, FUSED(GELU_SLOPE, g, b), A | B, tn_mul(tn_mul(g, a), gelu_curvature(b))))
+/* Of x * sigmoid(b), where c is x * db/dx. */
+FUNCTION(GATE_SLOPE, gate_slope, PRIVATE_TERNARY, SAME, IS(a * gate_slope(b, c)), NO, NO,
+         D3(B | C, FUSED(GATE_SLOPE, g, b, c), A | B | C, tn_mul(tn_mul(g, a), gate_bend(b, c)),
+            A | B, tn_mul(tn_mul(g, a), opening(b))))
 
 /* The gradient a of a line whose result is b, given a total c over the line. */
 FUNCTION(SOFTMAX_SLOPE, softmax_slope, PRIVATE_TERNARY, SAME, IS(b * (a - c)), NO, NO,

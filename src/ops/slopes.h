@@ -66,24 +66,24 @@ static inline tn_tensor angle_slope(tn_tensor g, tn_tensor a, tn_tensor other) {
     return tn_mul(g, tn_div(tn_div(other, radius), radius));
 }
 
-static inline tn_tensor elu_slope(tn_tensor g, tn_tensor a, double alpha) {
-    tn_tensor left = scaled(tn_exp(tn_clip(a, -INFINITY, 0)), alpha);
-    return tn_where(tn_greater(a, like(a, 0)), g, tn_mul(g, left));
+/* The slope of sigmoid. */
+static inline tn_tensor opening(tn_tensor u) {
+    return tn_mul(tn_sigmoid(u), tn_sigmoid(tn_negative(u)));
 }
 
-/* For a * sigmoid(u), given u and a * du/da. */
-static inline tn_tensor gate_slope(tn_tensor g, tn_tensor u, tn_tensor stretch) {
-    tn_tensor gate = tn_sigmoid(u);
-    tn_tensor opening = tn_mul(stretch, tn_mul(gate, tn_sigmoid(tn_negative(u))));
-    return tn_mul(g, tn_add(gate, opening));
+/* The slope of sigmoid(u) + stretch * opening(u). */
+static inline tn_tensor gate_bend(tn_tensor u, tn_tensor stretch) {
+    return tn_mul(opening(u), tn_affine(tn_mul(stretch, tn_tanh(scaled(u, 0.5))), -1, 1));
 }
 
-static inline tn_tensor gelu_tanh_slope(tn_tensor g, tn_tensor a) {
+static inline tn_tensor gelu_tanh_slope(tn_context *cx, tn_tensor g, tn_tensor a) {
     /* Beyond this the gate is shut or open in every dtype, and the cube could overflow. */
     tn_tensor near = tn_clip(a, -24, 24);
     tn_tensor square = tn_square(near);
-    return gate_slope(g, tn_mul(near, tn_affine(square, TN_GELU_CUBIC, TN_GELU_LINEAR)),
-                      tn_mul(near, tn_affine(square, 3 * TN_GELU_CUBIC, TN_GELU_LINEAR)));
+    const tn_tensor operands[] = {
+        g, tn_mul(near, tn_affine(square, TN_GELU_CUBIC, TN_GELU_LINEAR)),
+        tn_mul(near, tn_affine(square, 3 * TN_GELU_CUBIC, TN_GELU_LINEAR))};
+    return tn_pointwise_spending(cx, &(tn_step){(tn_function)TN_FN_GATE_SLOPE, 0, 0}, operands);
 }
 
 static inline tn_tensor gelu_curvature(tn_tensor a) {

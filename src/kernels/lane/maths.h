@@ -119,6 +119,13 @@ TN_INLINE vec logistic(vec a) {
     return pick(a < 0, small, splat(1)) / (1 + small);
 }
 
+/* logistic(a) + stretch * logistic(a) * logistic(-a) */
+TN_INLINE vec gate_slope(vec a, vec stretch) {
+    vec small = decay(-magnitude(a));
+    vec large = 1 / (1 + small);
+    return pick(a < 0, small * large, large) + stretch * (small * large * large);
+}
+
 TN_INLINE vec log_add_exp(vec a, vec b) {
     vec gap = pick(a == b, splat(0), magnitude(a - b));
     return above(a, b) + MATHS(log1p, u10, decay(-gap));
