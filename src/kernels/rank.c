@@ -52,7 +52,8 @@ static void rank_by_digits(int64_t *positions, uint64_t *keys, int64_t count, in
     memcpy(positions, from + count, (size_t)wanted * sizeof *positions);
 }
 
-/* A 32-bit key with its position below it makes a positive double, and no two are equal. */
+/* A key of up to 32 bits with its position below it makes a positive double, and no two are equal.
+ */
 static void rank_by_network(const tn_kernels *kernels, int64_t *positions, uint64_t *keys,
                             int64_t count, int64_t wanted) {
     for (int64_t i = 0; i < count; i++)
@@ -81,13 +82,31 @@ static void rank_by_network(const tn_kernels *kernels, int64_t *positions, uint6
 DEFINE_KEYS(narrow_keys, uint32_t, 0x7F800000U)
 DEFINE_KEYS(wide_keys, uint64_t, UINT64_C(0x7FF) << 52)
 
+/* Makes the least key 0, and returns the largest. Integers seldom use all their bits. */
+static uint64_t rebase(uint64_t *keys, int64_t count) {
+    uint64_t least = UINT64_MAX;
+    uint64_t largest = 0;
+    for (int64_t i = 0; i < count; i++) {
+        least = keys[i] < least ? keys[i] : least;
+        largest = keys[i] > largest ? keys[i] : largest;
+    }
+    for (int64_t i = 0; i < count; i++)
+        keys[i] -= least;
+    return largest - least;
+}
+
 static void rank_whole(const tn_kernels *kernels, int64_t *positions, int64_t wanted,
                        const void *line, tn_dtype dtype, int64_t count, bool descending,
                        uint64_t *room) {
     bool narrow = tn_element_size(dtype) == 4;
     (narrow ? narrow_keys : wide_keys)(room, line, tn_is_float(dtype), dtype != TN_U64, count,
                                        descending);
-    if (narrow && count <= TN_LONGEST_NETWORK && (wanted > SHORT_LIST || 8 * wanted > count))
+    uint64_t span = narrow ? UINT32_MAX : UINT64_MAX;
+    if (!tn_is_float(dtype) && wanted > SHORT_LIST)
+        span = rebase(room, count);
+    bool few_digits = wanted > 4 * SHORT_LIST && span <= (count < 4096 ? UINT8_MAX : UINT16_MAX);
+    if (span <= UINT32_MAX && !few_digits && count <= TN_LONGEST_NETWORK &&
+        (wanted > SHORT_LIST || 8 * wanted > count))
         rank_by_network(kernels, positions, room, count, wanted);
     else if (wanted <= 4 * SHORT_LIST)
         rank_by_insertion(positions, room, count, wanted);

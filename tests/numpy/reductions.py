@@ -228,6 +228,18 @@ class Reductions(Case):
                 self.check(places, "i64", order)
                 self.check(best, x.dtype, np.take_along_axis(values, order, axis))
 
+    def test_integers_are_ranked_by_the_bits_that_they_use(self):
+        for _ in self.rounds(1):
+            for bits, length in itertools.product((1, 8, 16, 32, 47), (40, 300, 5000)):
+                for span in 2**bits - 1, 2**bits:
+                    values = self.rng.integers(0, span, length, endpoint=True)
+                    values[[7, 3]] = 0, span
+                    values -= span // 2
+                    x = self.wrap("i32" if bits < 32 else "i64", values, False)
+                    for sign in 1, -1:
+                        order = np.argsort(sign * values, kind="stable")
+                        self.check(self.tn.argsort(x, 0, sign < 0), "i64", order)
+
     def test_the_first_few_of_long_lines(self):
         for _ in self.rounds(40):
             dtype = self.choose(("f32", "f64", "i32", "u64", "f16"))
