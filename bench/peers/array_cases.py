@@ -47,12 +47,13 @@ def element_wise(size: str, x: Operand) -> Iterator[Case]:
         "sigmoid",
         "gelu",
         "softplus",
+        "silu",
         "copy",
     ):
         yield Case(
             "maps", f"{name} {size}", f"unary:{name}", (positive if name in ("log", "sqrt") else x,)
         )
-    for name in ("add", "div", "maximum", "less", "pow"):
+    for name in ("add", "div", "maximum", "less", "pow", "remainder"):
         yield Case(
             "maps",
             f"{name} {size}",
@@ -67,6 +68,8 @@ def along_axes(size: str, x: Operand) -> Iterator[Case]:
     for name, axis in (("sum", EVERY_AXIS), ("sum", 0), ("sum", 1), ("max", 1), ("logsumexp", 1)):
         where = "all" if axis == EVERY_AXIS else f"axis {axis}"
         yield Case("reductions", f"{name} {where} {size}", f"axes:{name}", (x,), (axis,))
+    near_one = replace(x, low=0.99, high=1.01)
+    yield Case("reductions", f"prod axis 1 {size}", "axes:prod", (near_one,), (1,))
     yield Case("reductions", f"var axis 1 {size}", "var", (x,), (1,))
     for name, axis in (
         ("argmax", 1),
@@ -84,6 +87,9 @@ def arranging(size: str, x: Operand) -> Iterator[Case]:
         "arranging", f"broadcast {size}", "broadcast", (Operand((rows, 1)),), (2, rows, columns)
     )
     yield Case("arranging", f"take rows {size}", "take", (x, indices((rows,), rows)), (0,))
+    tall = rows * columns // 12
+    table = Operand((tall, 12)), indices((tall,), tall)
+    yield Case("arranging", f"take short rows {size}", "take", table, (0,))
     yield Case(
         "arranging",
         f"scatter-add {size}",
@@ -98,6 +104,7 @@ def arranging(size: str, x: Operand) -> Iterator[Case]:
     yield Case("arranging", f"argsort {size}", "argsort", (x,), (1,), tolerance=0)
     yield Case("arranging", f"top 5 {size}", "top_k", (x,), (5,), peers=("torch",))
     yield Case("arranging", f"normal draws {size}", "normal", (x,), tolerance=0)
+    yield Case("arranging", f"uniform draws {size}", "uniform", (x,), tolerance=0)
 
 
 def other_dtypes(size: str, shape: Shape) -> Iterator[Case]:
@@ -107,6 +114,8 @@ def other_dtypes(size: str, shape: Shape) -> Iterator[Case]:
         yield Case("dtypes", f"sum {dtype} {size}", "axes:sum", (x,), (1,))
         if dtype != "c64":
             yield Case("dtypes", f"cast {dtype} to f32 {size}", "cast", (x,), (11,))
+    yield Case("dtypes", f"sort i32 {size}", "sort", (Operand(shape, "i32", high=1000),), (1,))
+    yield Case("dtypes", f"erf f64 {size}", "unary:erf", (Operand(shape, "f64"),))
 
 
 def backward(size: str, x: Operand) -> Iterator[Case]:
@@ -119,6 +128,7 @@ def backward(size: str, x: Operand) -> Iterator[Case]:
     for name in (
         "tanh",
         "gelu",
+        "silu",
         "div",
         "add a row",
         "softmax axis 1",
@@ -126,7 +136,7 @@ def backward(size: str, x: Operand) -> Iterator[Case]:
         "take rows",
     ):
         yield with_backward(known[name], x.shape)
-    for name in ("sum axis 1", "max axis 1", "var axis 1"):
+    for name in ("sum axis 1", "prod axis 1", "max axis 1", "var axis 1"):
         yield with_backward(known[name], (rows,))
     outputs = min(columns, 256)
     linear = Case(

@@ -40,6 +40,7 @@ static tn_tensor best(const workload *w) {
     X(concat, tn_concat(x, 2, (int)n[0])) \
     X(tril, tn_tril(x[0], 0)) \
     X(normal, tn_normal(w->cx, tn_dtype_of(x[0]), tn_shape_of(x[0]), 0, 1)) \
+    X(uniform, tn_uniform(w->cx, tn_dtype_of(x[0]), tn_shape_of(x[0]), 0, 1)) \
     X(linear, tn_linear(x[0], x[1], x[2]))
 /* clang-format on */
 DEFINE_WORKS(array_works, WORK)

@@ -40,11 +40,11 @@ def torch_infer(x: Any, *params: Any) -> Any:
 
 
 IN_BOTH = "exp log tanh sqrt sin add maximum less matmul where argmax cumsum argsort tril".split()
-IN_TORCH = "relu sigmoid mul div pow sum logsumexp softmax log_softmax".split()
+IN_TORCH = "relu sigmoid mul div pow erf sum prod logsumexp softmax log_softmax".split()
 
 # Each takes the operands and then the numbers. A peer that lacks a piece of work sits it out.
 NUMPY: dict[str, Any] = {
-    **{name: getattr(np, name) for name in IN_BOTH + ["take", "sort", "var"]},
+    **{name: getattr(np, name) for name in IN_BOTH + ["take", "sort", "var", "prod", "remainder"]},
     "mul": np.multiply,
     "div": np.divide,
     "pow": np.power,
@@ -60,11 +60,14 @@ NUMPY: dict[str, Any] = {
     "concat": lambda a, b, axis: np.concatenate((a, b), axis),
     "infer": numpy_infer,
     "normal": lambda x: GENERATOR.standard_normal(x.shape, x.dtype),
+    "uniform": lambda x: GENERATOR.random(x.shape, x.dtype),
 }
 TORCH: dict[str, Any] = {
     **{name: getattr(torch, name) for name in IN_BOTH + IN_TORCH},
     "gelu": F.gelu,
     "softplus": F.softplus,
+    "silu": F.silu,
+    "remainder": torch.remainder,
     "linear": F.linear,
     "add_row": torch.add,
     "max": torch.amax,
@@ -80,6 +83,7 @@ TORCH: dict[str, Any] = {
     "concat": lambda a, b, axis: torch.cat((a, b), axis),
     "infer": torch_infer,
     "normal": torch.randn_like,
+    "uniform": torch.rand_like,
 }
 
 
