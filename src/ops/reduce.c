@@ -2,6 +2,8 @@
 #include "core/reduce.h"
 #include "ops/ops.h"
 
+#include <math.h>
+
 typedef struct {
     tn_shape shape;
     tn_dtype dtype;
@@ -70,6 +72,14 @@ static tn_tensor times_the_others(tn_tensor gradient, tn_tensor rows) {
     return gradient;
 }
 
+/* Whether every product of up to `length` of the elements is a normal number. */
+static bool products_are_normal(tn_tensor x, int64_t length) {
+    tn_tensor sizes = tn_abs(x);
+    double room = (tn_array_of(sizes)->dtype == TN_F32 ? 120 : 1000) / (double)length;
+    return log2(tn_item(tn_min(sizes, TN_ALL))) > -room &&
+           log2(tn_item(tn_max(sizes, TN_ALL))) < room;
+}
+
 static tn_status derive_prod(const tn_call *call, tn_tensor gradient, const bool *needed,
                              tn_tensor *results) {
     (void)needed;
@@ -77,20 +87,28 @@ static tn_status derive_prod(const tn_call *call, tn_tensor gradient, const bool
     const tn_shape *shape = tn_dims_of(x);
     if (tn_count(shape) == 0)
         return TN_OK;
+    int64_t length = tn_reduced_count(shape, axes_of(call));
+    x = tn_conj(tn_as_dtype(call->cx, x, tn_working_dtype(tn_array_of(x)->dtype)));
     int order[TN_MAX_RANK];
     int inverse[TN_MAX_RANK];
     int placed = 0;
-    for (int reduced = 0; reduced < 2; reduced++)
+    int kept = 0;
+    for (int reduced = 0; reduced < 2; reduced++) {
+        kept = placed;
         for (int i = 0; i < shape->rank; i++)
             if (tn_has_axis(axes_of(call), i) == reduced)
                 order[inverse[i] = placed++] = i;
-    int64_t length = tn_reduced_count(shape, axes_of(call));
+    }
+    /* Dividing is several times faster, where nothing can vanish or overflow. */
+    if (!call->cx->recording && products_are_normal(x, length)) {
+        tn_tensor whole = tn_prod(x, tn_axes_from(shape->rank - kept, order + kept, true));
+        results[0] = tn_mul(spread_back(call, gradient), tn_div(tn_expand(whole, *shape), x));
+        return TN_OK;
+    }
     int64_t width = 1;
     while (width < length)
         width *= 2;
-    tn_dtype dtype = tn_working_dtype(tn_array_of(x)->dtype);
-    tn_tensor moved = tn_permute(tn_conj(tn_as_dtype(call->cx, x, dtype)),
-                                 tn_axes_from(shape->rank, order, false));
+    tn_tensor moved = tn_permute(x, tn_axes_from(shape->rank, order, false));
     tn_tensor rows = tn_pad(tn_reshape(moved, TN_SHAPE(-1, length)), NULL,
                             (const int64_t[]){0, width - length}, 1);
     tn_tensor slopes =

@@ -174,6 +174,24 @@ TEST(known_answers_at_awkward_points) {
     }
 }
 
+static tn_tensor slopes_of_product(tn_tensor factors, tn_axes axes) {
+    tn_tensor param = tn_param(factors);
+    tn_backward(tn_real(total(tn_prod(param, axes))));
+    return tn_grad(param);
+}
+
+TEST(the_slopes_of_a_product_are_right_where_dividing_would_not_be) {
+    tn_tensor plain = TENSOR(TN_F32, TN_SHAPE(2, 3), 2, -3, 4, 5, 6, 7);
+    assert_values(slopes_of_product(plain, TN_AXES(1)), -12, 8, -6, 42, 35, 30);
+    assert_values(slopes_of_product(plain, TN_KEEPDIMS(0)), 5, 6, 7, 2, -3, 4);
+    assert_values(slopes_of_product(plain, tn_axes_from(0, &(int){0}, false)), 1, 1, 1, 1, 1, 1);
+    assert_values(slopes_of_product(VECTOR(TN_F32, 0, 2), TN_ALL), 2, 0);
+    assert_values(slopes_of_product(VECTOR(TN_F32, 0x1p-90, 0x1p-80), TN_ALL), 0x1p-80, 0x1p-90);
+    assert_values(slopes_of_product(VECTOR(TN_F32, 0x1p90, 0x1p80), TN_ALL), 0x1p80, 0x1p90);
+    tn_tensor turned = tn_complex(VECTOR(TN_F32, 1, 3), VECTOR(TN_F32, 2, 4));
+    assert_values(tn_imag(slopes_of_product(turned, TN_ALL)), -4, -2);
+}
+
 TEST(complex_gradients_point_uphill) {
     tn_tensor z = tn_track(tn_complex(VECTOR(TN_F32, 3), VECTOR(TN_F32, 4)));
     tn_tensor factor = tn_complex(VECTOR(TN_F32, 1), VECTOR(TN_F32, 2));
@@ -290,7 +308,9 @@ SUITE(CASE(backward_adds_up_and_leaves_the_tape), CASE(parameters_never_share_a_
       CASE(writes_that_would_drop_a_gradient_are_refused),
       CASE(what_has_no_gradient_is_an_error_and_what_vanishes_is_zeros),
       CASE(freezing_and_switching_recording_off), CASE(gradients_nest_through_computed_operands),
-      CASE(known_answers_at_awkward_points), CASE(complex_gradients_point_uphill),
+      CASE(known_answers_at_awkward_points),
+      CASE(the_slopes_of_a_product_are_right_where_dividing_would_not_be),
+      CASE(complex_gradients_point_uphill),
       CASE(products_with_the_jacobian_take_several_outputs_and_inputs),
       CASE(a_hook_sees_the_finished_gradient_and_may_change_it),
       CASE(backward_is_all_or_nothing_without_memory),
