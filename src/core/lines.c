@@ -106,8 +106,7 @@ tn_status tn_core_lines(tn_runtime *rt, const tn_array *out, const tn_array *in,
 }
 
 tn_status tn_core_sort(tn_runtime *rt, const tn_array *out, const tn_array *in, int axis,
-                       bool descending) {
-    tn_dtype lane = tn_working_dtype(in->dtype);
+                       bool descending, tn_dtype lane) {
     line_job job = {.task = SORTS, .descending = descending, .reads = lane, .writes = lane};
     return run_lines(rt, &job, out, in, axis);
 }

@@ -4,11 +4,13 @@
 #include "ops/ops.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 typedef struct {
     tn_shape shape;
     int axis;
     bool descending;
+    tn_dtype lane; /* in which values are sorted */
 } order_attributes;
 
 static tn_status check_positions(const tn_call *call, tn_array *output) {
@@ -35,7 +37,7 @@ static tn_status run_rank(const tn_call *call, const tn_array *output) {
 static tn_status run_sort(const tn_call *call, const tn_array *output) {
     const order_attributes *order = call->attributes;
     return tn_core_sort(&call->cx->rt, output, tn_array_of(call->inputs[0]), order->axis,
-                        order->descending);
+                        order->descending, order->lane);
 }
 
 static const tn_op sort_op = {.name = "tn_sort", .run = run_sort};
@@ -49,7 +51,9 @@ static tn_tensor extreme(tn_context *cx, tn_tensor t, int axis, bool largest) {
     if (tn_dims_of(t)->dims[axis] == 0)
         return tn_refuse(cx, TN_ERROR_SHAPE, "shape %s has no elements along axis %d",
                          TN_TEXT(tn_dims_of(t)), axis);
-    order_attributes order = {tn_reduced_shape(tn_dims_of(t), 1U << axis, false), axis, largest};
+    order_attributes order = {.shape = tn_reduced_shape(tn_dims_of(t), 1U << axis, false),
+                              .axis = axis,
+                              .descending = largest};
     return tn_run_op(cx, largest ? &argmax_op : &argmin_op, &t, 1, &order, 0);
 }
 
@@ -66,7 +70,7 @@ static tn_tensor ranked(tn_context *cx, tn_tensor t, int axis, bool descending,
                         const int64_t *wanted) {
     if (!tn_check_real(cx, t) || tn_resolve_axis(&cx->rt, tn_dims_of(t), &axis))
         return tn_failed(cx);
-    order_attributes order = {*tn_dims_of(t), axis, descending};
+    order_attributes order = {.shape = *tn_dims_of(t), .axis = axis, .descending = descending};
     if (wanted && (*wanted < 0 || *wanted > order.shape.dims[axis]))
         return tn_refuse(cx, TN_ERROR_ARGUMENT,
                          "cannot take %" PRId64 " elements from axis %d of shape %s", *wanted, axis,
@@ -80,14 +84,26 @@ tn_tensor tn_argsort(tn_tensor t, int axis, bool descending) {
     TN_RETURN_IN_FRAME(ranked(cx, t, axis, descending, NULL), t);
 }
 
-/* Floats that need no gradient are sorted as they are, without finding their positions. */
+/* Finds a float lane that holds every value exactly. */
+static bool fits_floats(tn_tensor t, tn_dtype *lane) {
+    const tn_array *array = tn_array_of(t);
+    *lane = tn_is_float(array->dtype) ? tn_working_dtype(array->dtype) : TN_F32;
+    if (!tn_is_exact(array->dtype) || tn_element_size(array->dtype) <= 2 ||
+        tn_count(&array->shape) == 0)
+        return !tn_is_complex(array->dtype);
+    double size = fmax(tn_item(tn_max(t, TN_ALL)), -tn_item(tn_min(t, TN_ALL)));
+    *lane = size < 0x1p24 ? TN_F32 : TN_F64;
+    return size < 0x1p53;
+}
+
+/* Values that need no gradient are sorted as floats, without finding their positions. */
 static tn_tensor sorted(tn_context *cx, tn_tensor t, int axis, bool descending) {
     if (tn_resolve_axis(&cx->rt, tn_dims_of(t), &axis))
         return TN_NONE;
-    if (tn_is_float(tn_array_of(t)->dtype) && !tn_would_record(cx, &t, 1) &&
-        tn_dims_of(t)->dims[axis] <= TN_LONGEST_NETWORK)
-        return tn_run_op(cx, &sort_op, &t, 1,
-                         &(order_attributes){.axis = axis, .descending = descending}, 0);
+    order_attributes order = {.axis = axis, .descending = descending};
+    if (!tn_would_record(cx, &t, 1) && tn_dims_of(t)->dims[axis] <= TN_LONGEST_NETWORK &&
+        fits_floats(t, &order.lane))
+        return tn_run_op(cx, &sort_op, &t, 1, &order, 0);
     return tn_take_along_axis(t, ranked(cx, t, axis, descending, NULL), axis);
 }
 

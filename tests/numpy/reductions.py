@@ -239,6 +239,10 @@ class Reductions(Case):
                     for sign in 1, -1:
                         order = np.argsort(sign * values, kind="stable")
                         self.check(self.tn.argsort(x, 0, sign < 0), "i64", order)
+            for edge, sign in itertools.product((2**24, 2**53), (1, -1)):
+                for values in sign * (edge - 40 + np.arange(40)), sign * (edge + np.arange(-9, 9)):
+                    x = self.wrap("i64", self.rng.permutation(values), False)
+                    self.check(self.tn.sort(x, 0, False), "i64", np.sort(values))
 
     def test_the_first_few_of_long_lines(self):
         for _ in self.rounds(40):
