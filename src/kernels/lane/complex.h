@@ -44,7 +44,8 @@ TN_INLINE scalar times(scalar a, scalar b) {
 #ifdef TN_LANE_C64
 TN_INLINE double modulus(wide a) {
     double size = sqrt(creal(a) * creal(a) + cimag(a) * cimag(a));
-    return (fabs(creal(a)) == INFINITY) | (fabs(cimag(a)) == INFINITY) ? INFINITY : size;
+    bool infinite = (fabs(creal(a)) == INFINITY) | (fabs(cimag(a)) == INFINITY);
+    return infinite ? INFINITY : size;
 }
 
 TN_INLINE scalar over(wide a, wide b) {

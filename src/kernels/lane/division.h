@@ -32,11 +32,13 @@ static inline scalar one_quotient(scalar a, scalar b) {
 /* The floor of a rounded a / b is right or one too high, and a fused a - floor * b shows which.
  * That gives the bits of the functions above while the quotient has some digits to spare. */
 TN_INLINE vec floor_division(bool remainder, vec a, vec b) {
+    if (!FUSES)
+        return each_pair(remainder ? one_remainder : one_quotient, a, b);
     vec quotient = whole(a / b, DOWN);
     vec rest = multiply_add(-quotient, b, a);
     mask usual =
         (magnitude(quotient) < (scalar)(INT64_C(1) << (SCALAR_DIGITS - 3))) & is_finite(rest);
-    if (!FUSES || any(~usual))
+    if (any(~usual))
         return each_pair(remainder ? one_remainder : one_quotient, a, b);
     mask too_high = (rest != 0) & ((rest < 0) ^ (b < 0));
     if (remainder)

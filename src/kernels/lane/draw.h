@@ -67,15 +67,18 @@ static void uniform(void *out, uint64_t seed, uint64_t counter) {
     enum { WORDS = SCALAR_BYTES / 4, BLOCKS = TN_DRAW_BATCH * WORDS / 4 };
     union {
         uint64_t pairs[2 * BLOCKS];
-        int32_t words[4 * BLOCKS];
+        uint32_t words[4 * BLOCKS];
     } drawn;
     philox(drawn.pairs, seed, counter, BLOCKS);
     /* The first word leads. Converting from 32 bits at a time vectorises everywhere. */
     for (int64_t i = 0; i < TN_DRAW_BATCH; i++) {
-        scalar high = (scalar)(int32_t)((uint32_t)drawn.words[WORDS * i] >> 8) * 0x1p-24F;
-        uint32_t rest = (uint32_t)drawn.words[WORDS * i] << 24 >> 3 |
-                        (uint32_t)drawn.words[WORDS * i + WORDS - 1] >> 11;
-        ((scalar *)out)[i] = WORDS == 1 ? high : high + (scalar)(int32_t)rest * 0x1p-53F;
+        uint32_t first = drawn.words[WORDS * i];
+        scalar value = (scalar)(int32_t)(first >> 8) * 0x1p-24F;
+        if (WORDS == 2)
+            value +=
+                (scalar)(int32_t)(first << 24 >> 3 | drawn.words[WORDS * i + WORDS - 1] >> 11) *
+                0x1p-53F;
+        ((scalar *)out)[i] = value;
     }
 }
 

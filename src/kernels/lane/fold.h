@@ -122,10 +122,10 @@ TN_INLINE vec fold_down(combiner *combine, vec total, const scalar *in, int64_t 
 TN_INLINE void fold_rows(combiner *combine, scalar *restrict out, const scalar *in, int64_t pitch,
                          int64_t rows, int64_t columns) {
     int64_t row = 1;
-    const scalar *totals = in;
-    if (WIDTH == 1 || columns > 8 * WIDTH) {
+    const bool streams = WIDTH == 1 || columns > 8 * WIDTH;
+    if (streams) {
         EACH_VECTOR(columns, store_some(out + i, load_some(in + i, n), n));
-        for (totals = out; row + 8 <= rows; row += 8)
+        for (; row + 8 <= rows; row += 8)
             EACH_VECTOR(columns, store_some(out + i,
                                             fold_down(combine, load_some(out + i, n),
                                                       row_at(in, pitch, row) + i, pitch, 8, n),
@@ -137,9 +137,9 @@ TN_INLINE void fold_rows(combiner *combine, scalar *restrict out, const scalar *
                                         combine(load_some(out + i, n),
                                                 load_some(row_at(in, pitch, row) + i, n)),
                                         n));
-    if (WIDTH > 1 && (row < rows || totals == in))
+    if (WIDTH > 1 && (row < rows || !streams))
         EACH_VECTOR(columns, store_some(out + i,
-                                        fold_down(combine, load_some(totals + i, n),
+                                        fold_down(combine, load_some((streams ? out : in) + i, n),
                                                   row_at(in, pitch, row) + i, pitch, rows - row, n),
                                         n));
 }
