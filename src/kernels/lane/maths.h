@@ -149,7 +149,8 @@ static inline float half_neighbor(float a, float b, tn_dtype dtype) {
 TN_INLINE vec neighbor(vec a, vec b, tn_dtype dtype) {
     if (!tn_is_half(dtype)) {
         /* A true comparison is -1, so this adds 1 to the bits to go away from zero, or else -1. */
-        vec moved = (vec)((mask)a + (((b > a) ^ (a > 0)) | 1));
+        mask step = ((b > a) ^ (a > 0)) | 1;
+        vec moved = (vec)((mask)a + (step & (magnitude(a) > 0)));
         moved = pick(a == 0, with_sign((vec)((mask){0} + 1), b), moved);
         return pick(is_nan(a) | is_nan(b), a + b, pick(a == b, b, moved));
     }
