@@ -41,6 +41,8 @@ foreach level, parts : levels
     # Kernels call no code of the user's, so nothing unwinds through them.
     flags = parts[0] + ['-fno-asynchronous-unwind-tables'] + (lane in floats ? [] : ['-fwrapv'])
     flags += lane == 'cast' ? ['-DTN_SUFFIX=' + level] : ['-DTN_SUFFIX=@0@_@1@'.format(lane, level), '-DTN_LANE_' + lane.to_upper()]
+    # A short loop that straddles two fetch blocks takes a cycle more each turn.
+    flags += lane == 'f32' and level != 'baseline' ? ['-falign-loops=32'] : []
     # On x86-64 these are only a fallback for old CPUs.
     small = level == 'baseline' and 'avx2' in levels and lane in warm and get_option('optimization') == '3'
     kernel_objects += static_library(
