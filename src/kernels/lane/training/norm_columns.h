@@ -9,9 +9,10 @@
 /* Rows that share the loads of each channel's own values. */
 enum { ROWS_ABREAST = 8 };
 
-/* The hardware does not follow a walk down the rows, so this asks for the next ones. */
+/* The hardware does not follow a walk down short rows, so this asks for the next ones. */
 TN_INLINE vec load_ahead(const tn_columns *job, const void *array, int64_t at, int64_t n) {
-    __builtin_prefetch((const scalar *)array + at + ROWS_ABREAST * job->count);
+    int64_t ahead = job->count * SCALAR_BYTES <= 512 ? ROWS_ABREAST * job->count : 0;
+    __builtin_prefetch((const scalar *)array + at + ahead);
     return load_some((const scalar *)array + at, n);
 }
 
