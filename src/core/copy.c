@@ -63,9 +63,11 @@ static void stream_part(void *argument, int part, int parts) {
         if (!ready && !tn_holds_block(&held, at.blocks[1], at.rows, at.columns))
             tn_transfer(job->kernels, tn_dense_block(held.buffer.bytes, job->to, at.columns),
                         job->to, at.blocks[1], job->from, at.rows, at.columns);
-        tn_stream_write(
-            job->kernels, &stream, at.blocks[0].data, ready ? at.blocks[1].data : held.buffer.bytes,
-            (size_t)(at.rows * at.columns * tn_element_size(job->to)), tn_beyond(&at, 1));
+        /* A source that is streamed in place is being read all the time, and needs no asking. */
+        const char *from = ready ? at.blocks[1].data : held.buffer.bytes;
+        tn_stream_write(job->kernels, &stream, at.blocks[0].data, from,
+                        (size_t)(at.rows * at.columns * tn_element_size(job->to)),
+                        ready ? from : tn_beyond(&at, 1));
     }
     tn_stream_finish(&stream);
 }
