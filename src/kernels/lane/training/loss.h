@@ -60,15 +60,26 @@ TN_INLINE vec error_slope(tn_error_kind kind, vec x, vec y, scalar delta) {
     return pick(x < 0, lesser - y, (1 - y) - lesser);
 }
 
-TN_INLINE void compare(vec function(tn_error_kind, vec, vec, scalar), tn_comparing job,
-                       tn_range elements) {
+TN_INLINE void compare_as(tn_error_kind kind, vec function(tn_error_kind, vec, vec, scalar),
+                          tn_comparing job, tn_range elements) {
     const scalar *x = (const scalar *)job.input + elements.start;
     const scalar *y = (const scalar *)job.target + elements.start;
     scalar *out = (scalar *)job.out + elements.start;
     EACH_VECTOR(elements.stop - elements.start, {
-        vec value = function(job.kind, load_some(x + i, n), load_some(y + i, n), (scalar)job.delta);
+        vec value = function(kind, load_some(x + i, n), load_some(y + i, n), (scalar)job.delta);
         store_some(out + i, value * (scalar)job.scale, n);
     });
+}
+
+/* Asking for the kind would take much of a cheap loop's time, so the usual ones get their own. */
+TN_INLINE void compare(vec function(tn_error_kind, vec, vec, scalar), tn_comparing job,
+                       tn_range elements) {
+    if (job.kind == TN_SQUARED_ERROR)
+        compare_as(TN_SQUARED_ERROR, function, job, elements);
+    else if (job.kind == TN_HUBER_ERROR)
+        compare_as(TN_HUBER_ERROR, function, job, elements);
+    else
+        compare_as(job.kind, function, job, elements);
 }
 
 static void errors(const tn_comparing *job, tn_range elements) {
