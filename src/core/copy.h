@@ -52,7 +52,7 @@ TN_INLINE int tn_parts_over(tn_runtime *rt, const tn_array *array) {
 #define TN_STREAMED_BYTES (40 << 20)
 
 /* For a walk that starts with `out`, whose blocks must be dense once they fit a buffer. Operands
- * that are not repeated push it out of the caches too, and count for half. With none of those, the
+ * that are not repeated push it out of the caches too, and count for half. If they are small, the
  * caches keep much of a result until it is twice as large. */
 TN_INLINE bool tn_is_streamed(const tn_walk *walk, const tn_array *out) {
     int64_t size = tn_element_size(out->dtype);
@@ -61,7 +61,7 @@ TN_INLINE bool tn_is_streamed(const tn_walk *walk, const tn_array *out) {
     for (int k = 1; k < walk->operands; k++)
         if (walk->steps[walk->rank - 2][k] != 0 || walk->count == tn_walk_columns(walk))
             traffic += tn_lesser(tn_magnitude(tn_walk_step(walk, k)), 2 * size);
-    traffic = traffic == 2 * size ? size : traffic;
+    traffic -= 2 * traffic < 5 * size ? size : 0;
     return walk->count * traffic >= 2 * TN_STREAMED_BYTES && tn_walk_step(walk, 0) == size &&
            (row >= TN_BUFFER_BYTES || walk->steps[walk->rank - 2][0] == row);
 }
