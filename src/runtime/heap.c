@@ -9,6 +9,7 @@ enum {
     SMALLEST_CHUNK = 8 << 10,
     LARGEST_CHUNK = 2 << 20,
     HUGE_PAGE = 2 << 20,
+    PAGE = 4096,
     IDLE_ALLOWANCE = 32 << 20
 };
 
@@ -17,23 +18,29 @@ struct tn_chunk {
     size_t size;
 };
 
+/* Lets the elements after a huge block's header start a page. The kernel copies from a file up to
+ * ten times slower on Zen 3 when the target is a little further into its page than the source. */
+static size_t lead_of(size_t size) {
+    return size >= HUGE_PAGE ? PAGE - TN_ALIGNMENT : 0;
+}
+
 static void *system_alloc(void *user, size_t size, size_t align) {
     (void)user;
-    void *block = NULL;
-    bool huge = size >= HUGE_PAGE;
-    if (posix_memalign(&block, huge ? HUGE_PAGE : align, size) != 0)
+    void *start = NULL;
+    size_t lead = lead_of(size);
+    if (size > SIZE_MAX - lead ||
+        posix_memalign(&start, lead ? HUGE_PAGE : align, lead + size) != 0)
         return NULL;
 #ifdef MADV_HUGEPAGE
-    if (huge)
-        (void)madvise(block, size, MADV_HUGEPAGE);
+    if (lead)
+        (void)madvise(start, lead + size, MADV_HUGEPAGE);
 #endif
-    return block;
+    return (char *)start + lead;
 }
 
 static void system_free(void *user, void *block, size_t size) {
     (void)user;
-    (void)size;
-    free(block);
+    free((char *)block - lead_of(size));
 }
 
 const tn_allocator tn_system_allocator = {system_alloc, system_free, NULL};
