@@ -17,6 +17,10 @@ library_args += cc.get_supported_arguments(
 )
 library_args += blas.found() ? ['-DTN_HAVE_BLAS'] : []
 library_args += sleef.found() ? ['-DTN_HAVE_SLEEF'] : []
+# From glibc 2.35 on, -lm brings a vector erf from libmvec.
+if sleef.found() and cc.has_function('_ZGVdN4v_erf', dependencies: libm)
+  library_args += '-DTN_HAVE_GLIBC_VECTORS'
+endif
 library_settings = {
   'include_directories': [public_headers, private_headers],
   'gnu_symbol_visibility': 'hidden',

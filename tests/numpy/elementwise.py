@@ -57,7 +57,7 @@ class Elementwise(Case):
                             2 ** self.rng.uniform(-8, 7, 4000),
                             1 + self.rng.normal(0, 0.01, 500),
                             edge + self.rng.normal(0, 0.5, 300),
-                            [709.7827125, 1e308, 2e38],
+                            [709.7827125, 1e308, 2e38, 0.0039068237949817499],
                         ]
                     )
                     values = np.concatenate([sizes, -sizes])

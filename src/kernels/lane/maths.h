@@ -42,15 +42,20 @@
 #define MATHS2(name, bound, a, b) each_pair(LIBM(name), a, b)
 #endif
 
-static TN_COLD vec redo_overflows(scalar function(scalar), vec a, vec result) {
+static TN_COLD vec redo_lanes(mask wrong, scalar function(scalar), vec a, vec result) {
     for (int i = 0; i < WIDTH; i++)
-        if (!isfinite(result[i]))
+        if (wrong[i])
             result[i] = function(a[i]);
     return result;
 }
 
+/* `result`, with the scalar function's values in the lanes that are wrong. */
+TN_INLINE vec mended(mask wrong, scalar function(scalar), vec a, vec result) {
+    return any(wrong) ? redo_lanes(wrong, function, a, result) : result;
+}
+
 TN_INLINE vec checked(scalar function(scalar), vec a, vec result) {
-    return any(is_finite(a) & ~is_finite(result)) ? redo_overflows(function, a, result) : result;
+    return mended(is_finite(a) & ~is_finite(result), function, a, result);
 }
 
 /* For the functions that SLEEF lets overflow before the true result does. */
@@ -92,6 +97,13 @@ TN_INLINE vec power(vec a, vec b) {
     return MATHS2(pow, u10, a, b);
 }
 
+TN_INLINE vec hyperbolic_tangent(vec a) {
+    return MATHS(tanh, u35, a);
+}
+
+#if defined(TN_HAVE_GLIBC_VECTORS) && defined(__AVX2__)
+#include "kernels/lane/maths_glibc.h"
+#else
 TN_INLINE vec logarithm(vec a) {
     return MATHS(log, u10, a);
 }
@@ -100,13 +112,10 @@ TN_INLINE vec binary_logarithm(vec a) {
     return MATHS(log2, u10, a);
 }
 
-TN_INLINE vec hyperbolic_tangent(vec a) {
-    return MATHS(tanh, u35, a);
-}
-
 TN_INLINE vec error_function(vec a) {
     return MATHS(erf, u10, a);
 }
+#endif
 #endif
 
 TN_INLINE vec angle(vec y, vec x) {
