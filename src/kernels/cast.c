@@ -54,31 +54,47 @@ TN_INLINE double integer_to_odd(uint64_t size) {
     return (double)(size >> 53 && size & 0x7FF ? (size & ~UINT64_C(0x7FF)) | 0x800 : size);
 }
 
-TN_INLINE void store_float(tn_dtype to, void *out, int64_t i, double value, bool fits_f32) {
+TN_INLINE void store_float(tn_dtype to, void *out, int64_t i, double value) {
     if (tn_is_half(to))
-        ((uint16_t *)out)[i] = tn_narrow_half(to, fits_f32 ? (float)value : round_to_odd(value));
+        ((uint16_t *)out)[i] = tn_narrow_half(to, (float)value);
     else if (to == TN_F32)
         ((float *)out)[i] = (float)value;
     else
         ((double *)out)[i] = value;
 }
 
-/* Twice as many floats as doubles fit a vector. */
-TN_INLINE int32_t saturate_f32(tn_dtype to, float value) {
-    float low = (float)tn_lowest(to);
-    value = isnan(value) ? 0 : value < low ? low : value;
-    return value >= (float)tn_highest(to) ? (int32_t)tn_highest(to) : (int32_t)value;
+typedef struct {
+    double low, high;
+} limits;
+
+/* A compiler that knew these would choose among results, where it can just clamp the operand. */
+TN_INLINE limits limits_of(tn_dtype to) {
+    volatile limits hidden = {(double)tn_lowest(to), (double)tn_highest(to)};
+    return (limits){hidden.low, hidden.high};
 }
 
-TN_INLINE uint64_t saturate(tn_dtype to, double value, bool fits_f32) {
-    if (fits_f32 && tn_highest(to) <= INT32_MAX)
-        return (uint64_t)saturate_f32(to, (float)value);
-    double low = (double)tn_lowest(to);
-    double high = (double)tn_highest(to);
-    value = isnan(value) ? 0 : value < low ? low : value;
+/* Twice as many floats as doubles fit a vector. */
+#define DEFINE_CLAMP(type)                                         \
+    TN_INLINE type clamp_##type(type value, type low, type high) { \
+        value = isnan(value) ? 0 : value;                          \
+        value = value > low ? value : low;                         \
+        return value < high ? value : high;                        \
+    }
+DEFINE_CLAMP(float)
+DEFINE_CLAMP(double)
+
+TN_INLINE uint64_t saturate(tn_dtype to, tn_dtype from, limits range, double value) {
+    if (from == TN_F32 && tn_element_size(to) <= 2)
+        return (uint64_t)(int32_t)clamp_float((float)value, (float)range.low, (float)range.high);
+    if (from == TN_F32 && to == TN_I32) {
+        /* The largest float that fits is 127 short of the limit. */
+        float fitting = clamp_float((float)value, (float)range.low, (float)(range.high - 127));
+        return (uint64_t)((float)value >= 0x1p31F ? INT32_MAX : (int32_t)fitting);
+    }
+    value = clamp_double(value, range.low, range.high);
     if (tn_highest(to) <= INT32_MAX)
-        return (uint64_t)(int32_t)(value > high ? high : value);
-    if (value >= high)
+        return (uint64_t)(int32_t)value;
+    if (value >= range.high)
         return tn_highest(to);
     return to == TN_U64 ? (uint64_t)value : (uint64_t)(int64_t)value;
 }
@@ -95,20 +111,31 @@ TN_INLINE double integer_to_float(tn_dtype to, tn_dtype from, int64_t value) {
                                        : integer_to_odd((uint64_t)value);
 }
 
+#define IS_WIDE_FLOAT(dtype) ((dtype) == TN_F32 || (dtype) == TN_F64)
+#define JOINS_I64_AND_FLOAT(a, b) \
+    (((a) == TN_I64 && IS_WIDE_FLOAT(b)) || ((b) == TN_I64 && IS_WIDE_FLOAT(a)))
+
 #if defined(__AVX2__) && !defined(__AVX512F__)
-/* Converts i64 as i32, which AVX2 can do in vectors, a run at a time while all the values fit.
- * Returns how many it has done. */
-TN_INLINE int64_t convert_small(tn_dtype to, void *restrict out, const int64_t *restrict in,
-                                int64_t count) {
+/* Between i64 and floats by way of i32, which AVX2 can do in vectors, a run at a time while all the
+ * values are well within it. Returns how many it has done. */
+TN_INLINE int64_t convert_small(tn_dtype to, tn_dtype from, void *restrict out,
+                                const void *restrict in, int64_t count) {
     enum { RUN = 128 };
+    const limits range = limits_of(TN_I32);
     int64_t done = 0;
     for (; done + RUN <= count; done += RUN) {
         uint64_t beyond = 0;
         for (int64_t i = done; i < done + RUN; i++) {
-            beyond |= (uint64_t)in[i] - (uint64_t)INT32_MIN;
-            store_float(to, out, i, integer_to_float(to, TN_I32, in[i]), false);
+            uint64_t whole = from == TN_I64
+                                 ? (uint64_t)load_integer(from, in, i)
+                                 : saturate(TN_I32, from, range, load_float(from, in, i));
+            beyond |= whole + (1U << 30);
+            if (to == TN_I64)
+                store_integer(to, out, i, whole);
+            else
+                store_float(to, out, i, integer_to_float(to, TN_I32, (int64_t)whole));
         }
-        if (beyond >> 32)
+        if (beyond >> 31)
             break;
     }
     return done;
@@ -148,11 +175,12 @@ TN_INLINE void convert(tn_dtype to, tn_dtype from, void *restrict out, const voi
                        int64_t count) {
     tn_dtype source = tn_real_dtype(from);
     tn_dtype target = tn_real_dtype(to);
-    bool fits_f32 = source == TN_F32 || tn_element_size(source) <= 2;
+    bool saturates = tn_is_exact(to) && to != TN_BOOL && !tn_is_exact(from);
+    const limits range = saturates ? limits_of(to) : (limits){0, 0};
     int64_t i = 0;
 #if defined(__AVX2__) && !defined(__AVX512F__)
-    if (from == TN_I64 && (to == TN_F32 || to == TN_F64))
-        i = convert_small(to, out, in, count);
+    if (JOINS_I64_AND_FLOAT(from, to))
+        i = convert_small(to, from, out, in, count);
 #endif
 #ifdef __F16C__
     if ((from == TN_F16 && to == TN_F32) || (from == TN_F32 && to == TN_F16))
@@ -169,11 +197,39 @@ TN_INLINE void convert(tn_dtype to, tn_dtype from, void *restrict out, const voi
         if (tn_is_exact(to))
             store_integer(to, out, i,
                           to == TN_BOOL ? (real != 0) | (imaginary != 0)
-                                        : saturate(to, real, fits_f32));
+                                        : saturate(to, source, range, real));
         else
-            store_float(target, out, tn_is_complex(to) ? 2 * i : i, real, fits_f32);
+            store_float(target, out, tn_is_complex(to) ? 2 * i : i, real);
         if (tn_is_complex(to))
-            store_float(target, out, 2 * i + 1, imaginary, fits_f32);
+            store_float(target, out, 2 * i + 1, imaginary);
+    }
+}
+
+/* To f32 on the way to a half type. */
+TN_INLINE void convert_to_odd(tn_dtype from, float *restrict out, const void *restrict in,
+                              int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        out[i] = round_to_odd(tn_is_exact(from)
+                                  ? integer_to_float(TN_BF16, from, load_integer(from, in, i))
+                                  : load_float(TN_F64, in, tn_is_complex(from) ? 2 * i : i));
+}
+
+/* Whether rounding to f32 first could change the result. An integer that it rounds overflows f16.
+ */
+TN_INLINE bool rounds_twice(tn_dtype to, tn_dtype from) {
+    return tn_is_exact(from) ? to == TN_BF16 && tn_element_size(from) > 2
+                             : tn_real_dtype(from) == TN_F64;
+}
+
+/* The half types have loops to and from f32 only. */
+static TN_NOINLINE void convert_through_f32(void *out, const void *in, int64_t count,
+                                            tn_cast_kernel *first, tn_cast_kernel *second,
+                                            tn_dtype to, tn_dtype from) {
+    _Alignas(TN_ALIGNMENT) float staged[512];
+    for (int64_t i = 0; i < count; i += (int64_t)TN_LENGTH(staged)) {
+        int64_t length = tn_lesser(TN_LENGTH(staged), count - i);
+        first(staged, (const char *)in + i * tn_element_size(from), length);
+        second((char *)out + i * tn_element_size(to), staged, length);
     }
 }
 
@@ -190,23 +246,39 @@ TN_INLINE void convert(tn_dtype to, tn_dtype from, void *restrict out, const voi
     EACH_TARGET(X, F64) EACH_TARGET(X, C64) EACH_TARGET(X, C128)
 /* clang-format on */
 
-#define DEFINE(from, to)                                                              \
-    static inline void cast_##from##_##to(void *out, const void *in, int64_t count) { \
-        convert(TN_##to, TN_##from, out, in, count);                                  \
+#define DECLARE(from, to) static inline tn_cast_kernel cast_##from##_##to;
+EACH_PAIR(DECLARE)
+
+#define DEFINE_ODD(unused, from)                                              \
+    static inline void odd_##from(void *out, const void *in, int64_t count) { \
+        convert_to_odd(TN_##from, out, in, count);                            \
+    }
+EACH_TARGET(DEFINE_ODD, )
+
+#define IS_HALF(dtype) ((dtype) == TN_F16 || (dtype) == TN_BF16)
+#define IS_STAGED(from, to) \
+    ((IS_HALF(from) || IS_HALF(to)) && (from) != (to) && (from) != TN_F32 && (to) != TN_F32)
+
+#define DEFINE(from, to)                                                                           \
+    static inline void cast_##from##_##to(void *out, const void *in, int64_t count) {              \
+        if (IS_STAGED(TN_##from, TN_##to))                                                         \
+            convert_through_f32(out, in, count,                                                    \
+                                rounds_twice(TN_##to, TN_##from) ? odd_##from : cast_##from##_F32, \
+                                cast_F32_##to, TN_##to, TN_##from);                                \
+        else                                                                                       \
+            convert(TN_##to, TN_##from, out, in, count);                                           \
     }
 EACH_PAIR(DEFINE)
 
 #if defined(__AVX512F__)
 /* The half types, and what AVX2 has to convert one element at a time. */
-#define IS_HALF(dtype) ((dtype) == TN_F16 || (dtype) == TN_BF16)
-#define PAIRS(a, b) \
-    (((a) == TN_F32 && IS_HALF(b)) || (((a) == TN_F32 || (a) == TN_F64) && (b) == TN_I64))
-#define WANTED(from, to) (PAIRS(from, to) || PAIRS(to, from))
+#define WANTED(from, to)                                                       \
+    (((from) == TN_F32 && IS_HALF(to)) || ((to) == TN_F32 && IS_HALF(from)) || \
+     JOINS_I64_AND_FLOAT(from, to))
 #elif defined(__AVX2__)
-#define IS_HOT(dtype) ((dtype) == TN_F32 || (dtype) == TN_I32)
-#define WANTED(from, to)                                                                 \
-    (IS_HOT(from) || IS_HOT(to) || (to) == TN_F64 || (to) == TN_BOOL || (to) == TN_U8 || \
-     ((from) == TN_F64 && ((to) == TN_F16 || (to) == TN_BF16)) ||                        \
+#define IS_HOT(dtype) (IS_WIDE_FLOAT(dtype) || (dtype) == TN_I32)
+#define WANTED(from, to)                                                                      \
+    (IS_HOT(from) || IS_HOT(to) || (to) == TN_BOOL || (to) == TN_U8 || IS_STAGED(from, to) || \
      ((from) < TN_I64 && ((to) == TN_I64 || (to) == TN_U64)))
 #else
 #define WANTED(from, to) 1

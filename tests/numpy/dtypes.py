@@ -38,11 +38,14 @@ class Dtypes(Case):
             for dtype, values in every_half().items():
                 self.compare_casts(self.wrap(dtype, values, False))
 
-    def test_casts_of_long_runs_of_small_integers(self):
-        for outlier in (0, -(2**31), 2**31, -(2**31) - 1, 2**32, 2**63 - 1, -(2**63)):
-            values = self.rng.integers(-(2**31), 2**31, 700)
-            values[self.rng.integers(640)] = outlier
-            self.compare_casts(self.wrap("i64", values, False))
+    def test_casts_of_long_runs_of_small_numbers(self):
+        wholes = (0, 2**30, -(2**30) - 1, -(2**31), 2**31, -(2**31) - 1, 2**63 - 1, -(2**63))
+        for dtype in ("i64", "f32", "f64"):
+            for outlier in wholes + (() if dtype == "i64" else (np.nan, np.inf, -np.inf)):
+                values = self.rng.uniform(-1, 1, 700) * 2 ** self.rng.uniform(0, 29.9, 700)
+                values = values.astype(NUMPY[dtype])
+                values[self.rng.integers(640)] = outlier
+                self.compare_casts(self.wrap(dtype, values, False))
 
     def test_casts_next_to_ties_are_rounded_once(self):
         """Just off the middle of two narrow values, rounding twice goes the wrong way."""
