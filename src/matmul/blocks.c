@@ -60,9 +60,8 @@ typedef struct {
 /* Dot products want dense rows, and tiles dense columns. */
 TN_INLINE strips next_strips(const tn_schedule *plan, tn_block a, int64_t left, int64_t depth,
                              char *scratch) {
-    strips next = {a, 0, tn_strip_height(plan->height, left), left};
-    if (left > 2 * next.height)
-        next.rows = left - left % next.height - (left % next.height ? next.height : 0);
+    tn_cut cut = tn_cut_evenly(left, plan->height);
+    strips next = {a, 0, cut.size, cut.size * cut.full};
     if (plan->packs_a && depth > 0) {
         next.rows = tn_lesser(next.rows, plan->packed_rows);
         if (!plan->dots) {

@@ -9,11 +9,6 @@ enum {
     ALIASING_STRIDE = 2048  /* its multiples fall into one or two sets of the level 1 cache */
 };
 
-/* The size of the fewest equal pieces of at most `most`. */
-TN_INLINE int64_t even_piece(int64_t count, int64_t most) {
-    return count <= most ? count : tn_divide_up(count, tn_divide_up(count, most));
-}
-
 TN_INLINE void swap_operands(tn_product *product) {
     tn_block a = product->a;
     int64_t rows = product->rows;
@@ -122,7 +117,7 @@ static int64_t plan_stream(tn_schedule *plan, const tn_product *p, int64_t *cach
 static void plan_tiles(tn_schedule *plan, const tn_product *p) {
     const tn_lane *lane = plan->lane;
     int64_t cache = tn_this_machine()->cache;
-    plan->vectors = (int)even_piece(tn_vectors_for(lane, p->columns), lane->tile_vectors);
+    plan->vectors = (int)tn_cut_evenly(tn_vectors_for(lane, p->columns), lane->tile_vectors).size;
     plan->height = lane->tile_rows[plan->vectors - 1];
     plan->packed_rows = PACKED_ROWS;
     plan->stages_out = p->out.column != plan->size;
@@ -140,13 +135,14 @@ static void plan_tiles(tn_schedule *plan, const tn_product *p) {
     plan->packs_a = pays_to_pack_a(plan, p, panel, cache);
     plan->prefetches = !streams && p->rows * p->columns * plan->size >= cache;
     plan->reads_ahead = false;
-    plan->depth_block = even_piece(p->depth, streams ? plan_stream(plan, p, &cache) : DEPTH_BLOCK);
+    plan->depth_block =
+        tn_cut_evenly(p->depth, streams ? plan_stream(plan, p, &cache) : DEPTH_BLOCK).size;
     plan->column_block = p->columns;
     if (b_bytes > cache / 2 || plan->stages_out) {
         int64_t fits =
             cache / 2 / plan->size / tn_larger(plan->depth_block + (streams ? p->rows : 0), 16);
         plan->column_block =
-            panel * even_piece(tn_divide_up(p->columns, panel), tn_larger(fits / panel, 1));
+            panel * tn_cut_evenly(tn_divide_up(p->columns, panel), tn_larger(fits / panel, 1)).size;
     }
     /* Each thread should touch its own part of the largest operand. Rows are the natural cut. */
     plan->splits_rows = p->rows >= p->columns || (p->rows >= p->depth && !few_rows);

@@ -48,11 +48,22 @@ TN_INLINE int64_t tn_vectors_for(const tn_lane *lane, int64_t count) {
     return (count + lane->width - 1) >> __builtin_ctz((unsigned)lane->width);
 }
 
-/* The last two strips share their rows evenly, since one or two would run far below full speed. */
-TN_INLINE int64_t tn_strip_height(int64_t most, int64_t rows_left) {
-    if (rows_left <= most)
-        return rows_left;
-    return rows_left < 2 * most ? (rows_left + 1) / 2 : most;
+/* The first `full` pieces have `size` things, and the rest one less. */
+typedef struct {
+    int64_t pieces;
+    int64_t size;
+    int64_t full;
+} tn_cut;
+
+/* Into the fewest pieces of at most `most`. Strips and panels are cut evenly, since a last one with
+ * a row or two would run far below full speed. */
+TN_INLINE tn_cut tn_cut_evenly(int64_t count, int64_t most) {
+    if (count <= most)
+        return (tn_cut){1, count, 1};
+    int64_t pieces = tn_divide_up(count, most);
+    /* Usually nothing has to wait for a second division. */
+    int64_t size = TN_UNLIKELY(count <= (most - 1) * pieces) ? tn_divide_up(count, pieces) : most;
+    return (tn_cut){pieces, size, count - (size - 1) * pieces};
 }
 
 /* The room for a packed panel, and for the vector that packing may write past it. */
@@ -70,13 +81,11 @@ TN_INLINE int64_t tn_scratch_bytes(const tn_schedule *schedule) {
 /* Computes a scheduled product, or any range of its rows or columns, on this thread. */
 void tn_run_schedule(const tn_schedule *schedule, const tn_product *product, char *scratch);
 
-/* Whether a product is one block deep and too quick to be worth a plan or a second
- * thread. */
+/* Whether a product is one block deep and too quick to be worth a plan or a second thread. */
 bool tn_is_small_product(const tn_lane *lane, const tn_product *product);
 
 /* Computes such a product. One with dense rows of several columns in b, and no activation
- * afterwards, may be
- * repeated on operands that lie `jumps` bytes apart. */
+ * afterwards, may be repeated on operands that lie `jumps` bytes apart. */
 void tn_run_small(const tn_kernels *kernels, const tn_product *product, int64_t repeats,
                   const int64_t *jumps);
 

@@ -41,43 +41,33 @@ bool tn_is_small_product(const tn_lane *lane, const tn_product *p) {
              p->depth * vectors * lane->width * size <= PANEL_BYTES));
 }
 
-/* Strips share the rows evenly. With one repeat to begin with, the repeats are free to run down the
- * strips of one height instead. */
+/* With one repeat to begin with, the repeats are free to run down the strips of one height. */
 TN_INLINE void run_strips(const tn_lane *lane, tn_tile *tile, int64_t rows) {
     int64_t column = tn_vectors_for(lane, tile->columns) - 1;
-    int64_t height = lane->tile_rows[column];
-    if (rows <= height) {
-        lane->tiles[column][rows - 1](tile);
-        return;
-    }
-    int64_t strips = (uint32_t)(rows + height - 1) / (uint32_t)height;
-    while ((height - 1) * strips >= rows)
-        height--;
-    int64_t tall = rows - (height - 1) * strips;
-    bool single = tile->repeats == 1;
+    tn_cut cut = tn_cut_evenly(rows, lane->tile_rows[column]);
+    bool single = tile->repeats == 1 && cut.pieces > 1;
     while (true) {
-        int64_t count = single ? (tall > 0 ? tall : strips) : 1;
+        int64_t count = single ? (cut.full > 0 ? cut.full : cut.pieces) : 1;
         if (single) {
             tile->repeats = count;
-            tile->a_jump = height * tile->a.row;
+            tile->a_jump = cut.size * tile->a.row;
             tile->b_jump = 0;
-            tile->addend_jump = height * tile->addend.row;
-            tile->out_jump = height * tile->out.row;
+            tile->addend_jump = cut.size * tile->addend.row;
+            tile->out_jump = cut.size * tile->out.row;
         }
-        lane->tiles[column][height - 1](tile);
-        strips -= count;
-        if (strips == 0)
+        lane->tiles[column][cut.size - 1](tile);
+        cut.pieces -= count;
+        if (cut.pieces == 0)
             return;
-        tile->a.data += count * height * tile->a.row;
-        tile->out.data += count * height * tile->out.row;
+        tile->a.data += count * cut.size * tile->a.row;
+        tile->out.data += count * cut.size * tile->out.row;
         if (tile->addend.data)
-            tile->addend.data += count * height * tile->addend.row;
-        tall -= count;
-        height -= tall == 0;
+            tile->addend.data += count * cut.size * tile->addend.row;
+        cut.full -= count;
+        cut.size -= cut.full == 0;
     }
 }
 
-/* The last two panels share their vectors evenly, as strips do their rows. */
 static TN_NOINLINE void run_panels(const tn_lane *lane, tn_tile *tile, int64_t rows) {
     const int64_t columns = tile->columns;
     const int64_t repeats = tile->repeats;
@@ -86,8 +76,8 @@ static TN_NOINLINE void run_panels(const tn_lane *lane, tn_tile *tile, int64_t r
     char *out = tile->out.data;
     for (int64_t first = 0; first < columns; first += tile->columns) {
         int64_t vectors = tn_vectors_for(lane, columns - first);
-        tile->columns =
-            tn_lesser(tn_strip_height(lane->tile_vectors, vectors) * lane->width, columns - first);
+        tile->columns = tn_lesser(tn_cut_evenly(vectors, lane->tile_vectors).size * lane->width,
+                                  columns - first);
         tile->repeats = repeats;
         tile->a.data = a;
         tile->addend.data = addend ? addend + first * tile->addend.column : NULL;
