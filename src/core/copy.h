@@ -51,18 +51,23 @@ TN_INLINE int tn_parts_over(tn_runtime *rt, const tn_array *array) {
  * time and streaming that out also saves reading the old contents. */
 #define TN_STREAMED_BYTES (40 << 20)
 
+/* The caches keep much of a result that is made from little, as by a fill, until it is this large.
+ */
+#define TN_STREAMED_FILL_BYTES (2 * TN_STREAMED_BYTES)
+
 /* For a walk that starts with `out`, whose blocks must be dense once they fit a buffer. Operands
- * that are not repeated push it out of the caches too, and count for half. If they are small, the
- * caches keep much of a result until it is twice as large. */
+ * that are not repeated push it out of the caches too. */
 TN_INLINE bool tn_is_streamed(const tn_walk *walk, const tn_array *out) {
     int64_t size = tn_element_size(out->dtype);
     int64_t row = tn_walk_columns(walk) * size;
-    int64_t traffic = 2 * size;
+    int64_t written = walk->count * size;
+    int64_t read = 0;
     for (int k = 1; k < walk->operands; k++)
         if (walk->steps[walk->rank - 2][k] != 0 || walk->count == tn_walk_columns(walk))
-            traffic += tn_lesser(tn_magnitude(tn_walk_step(walk, k)), 2 * size);
-    traffic -= 2 * traffic < 5 * size ? size : 0;
-    return walk->count * traffic >= 2 * TN_STREAMED_BYTES && tn_walk_step(walk, 0) == size &&
+            read += walk->count * tn_lesser(tn_magnitude(tn_walk_step(walk, k)), 2 * size);
+    bool large = 2 * read < written ? written + read >= TN_STREAMED_FILL_BYTES
+                                    : written + read / 2 >= TN_STREAMED_BYTES;
+    return large && tn_walk_step(walk, 0) == size &&
            (row >= TN_BUFFER_BYTES || walk->steps[walk->rank - 2][0] == row);
 }
 

@@ -125,7 +125,7 @@ FUNCTION(GELU, gelu, UNARY, INEXACT, IS(a * normal_below(a)), NO, NO,
          D1(A, FUSED(GELU_SLOPE, g, a)))
 FUNCTION(GELU_TANH, gelu_tanh, UNARY, INEXACT,
          IS(a * logistic(a * ((scalar)TN_GELU_LINEAR + (scalar)TN_GELU_CUBIC * a * a))), NO, NO,
-         D1(A, gelu_tanh_slope(cx, g, a)))
+         D1(A, gelu_tanh_slope(call, g, a)))
 
 FUNCTION(REAL, real, UNARY, PART, IS(a), IS(a), IS(creal(a)), ADJOINT1(NIL, g))
 FUNCTION(IMAG, imag, UNARY, PART, IS(splat(0)), IS(0), IS(cimag(a)),

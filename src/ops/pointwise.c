@@ -15,7 +15,6 @@ typedef tn_tensor slope_rule(const tn_call *call, tn_tensor g, size_t operand);
 #define FUNCTION(id, name, form, typing, floats, integers, complexes, derivative)   \
     static tn_tensor slope_##id(const tn_call *call, TN_UNUSED tn_tensor g,         \
                                 TN_UNUSED size_t operand) {                         \
-        TN_UNUSED tn_context *cx = call->cx;                                        \
         TN_UNUSED const tn_tensor a = call->inputs[0];                              \
         TN_UNUSED const tn_tensor b = call->inputs[TN_OPERANDS_##form > 1 ? 1 : 0]; \
         TN_UNUSED const tn_tensor c = call->inputs[TN_OPERANDS_##form > 2 ? 2 : 0]; \

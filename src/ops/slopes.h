@@ -12,9 +12,12 @@
 
 /* A private row of the table, with the C scalars of the function being differentiated. It is the
  * whole of a rule, so that of a unary function has no further use for g. */
-#define FUSED(id, ...)                                         \
-    (call->count == 1 ? tn_pointwise_spending : tn_pointwise)( \
-        cx, &(tn_step){(tn_function)TN_FN_##id, alpha, beta}, (const tn_tensor[]){__VA_ARGS__})
+static inline tn_tensor fused(const tn_call *call, const tn_step *step, const tn_tensor *operands) {
+    return (call->count == 1 ? tn_pointwise_spending : tn_pointwise)(call->cx, step, operands);
+}
+
+#define FUSED(id, ...) \
+    fused(call, &(tn_step){(tn_function)TN_FN_##id, alpha, beta}, (const tn_tensor[]){__VA_ARGS__})
 
 static inline tn_tensor is_zero(tn_tensor t) {
     return tn_logical_not(t);
@@ -76,14 +79,14 @@ static inline tn_tensor gate_bend(tn_tensor u, tn_tensor stretch) {
     return tn_mul(opening(u), tn_affine(tn_mul(stretch, tn_tanh(scaled(u, 0.5))), -1, 1));
 }
 
-static inline tn_tensor gelu_tanh_slope(tn_context *cx, tn_tensor g, tn_tensor a) {
+static inline tn_tensor gelu_tanh_slope(const tn_call *call, tn_tensor g, tn_tensor a) {
     /* Beyond this the gate is shut or open in every dtype, and the cube could overflow. */
     tn_tensor near = tn_clip(a, -24, 24);
     tn_tensor square = tn_square(near);
     const tn_tensor operands[] = {
         g, tn_mul(near, tn_affine(square, TN_GELU_CUBIC, TN_GELU_LINEAR)),
         tn_mul(near, tn_affine(square, 3 * TN_GELU_CUBIC, TN_GELU_LINEAR))};
-    return tn_pointwise_spending(cx, &(tn_step){(tn_function)TN_FN_GATE_SLOPE, 0, 0}, operands);
+    return fused(call, &(tn_step){(tn_function)TN_FN_GATE_SLOPE, 0, 0}, operands);
 }
 
 static inline tn_tensor gelu_curvature(tn_tensor a) {
