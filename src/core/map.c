@@ -234,9 +234,10 @@ static void map_in_blocks(tn_runtime *rt, const tn_array *out, const tn_array *c
     job.by_rows = writes_directly(stages, count, out) && !job.streams &&
                   tn_walk_step(&job.walk, 0) == tn_element_size(out->dtype) &&
                   job.walk.block_columns * widest >= LONG_ROW && (tiled || !gathers);
-    /* Only one operand is read while a buffer is streamed out, which is slow in narrow vectors. */
+    /* Only one operand is read while a buffer is streamed out, which is slow in narrow vectors.
+     * Nothing else is read while one is gathered either. */
     if (job.streams && narrow)
-        capacity /= 2;
+        capacity /= gathers ? 4 : 2;
     if (gathers || !job.by_rows)
         tn_walk_limit(&job.walk, capacity);
     tn_walk_spread(&job.walk, parts);
