@@ -72,12 +72,15 @@ static tn_tensor times_the_others(tn_tensor gradient, tn_tensor rows) {
     return gradient;
 }
 
-/* Whether every product of up to `length` of the elements is a normal number. */
-static bool products_are_normal(tn_tensor x, int64_t length) {
+/* Whether every product of up to `length` of the elements is a normal number. Reducing `axes` first
+ * leaves each thread with the elements that it has in the other passes. */
+static bool products_are_normal(tn_tensor x, tn_axes axes, int64_t length) {
     tn_tensor sizes = tn_abs(x);
     double room = (tn_array_of(sizes)->dtype == TN_F32 ? 120 : 1000) / (double)length;
-    return log2(tn_item(tn_min(sizes, TN_ALL))) > -room &&
-           log2(tn_item(tn_max(sizes, TN_ALL))) < room;
+    bool normal = log2(tn_item(tn_min(tn_min(sizes, axes), TN_ALL))) > -room &&
+                  log2(tn_item(tn_max(tn_max(sizes, axes), TN_ALL))) < room;
+    tn_free(sizes);
+    return normal;
 }
 
 static tn_status derive_prod(const tn_call *call, tn_tensor gradient, const bool *needed,
@@ -88,20 +91,22 @@ static tn_status derive_prod(const tn_call *call, tn_tensor gradient, const bool
     if (tn_count(shape) == 0)
         return TN_OK;
     int64_t length = tn_reduced_count(shape, axes_of(call));
-    x = tn_conj(tn_as_dtype(call->cx, x, tn_working_dtype(tn_array_of(x)->dtype)));
+    x = tn_as_dtype(call->cx, x, tn_working_dtype(tn_array_of(x)->dtype));
+    x = tn_is_complex(tn_array_of(x)->dtype) ? tn_conj(x) : x;
     int order[TN_MAX_RANK];
     int inverse[TN_MAX_RANK];
     int placed = 0;
     int kept = 0;
-    for (int reduced = 0; reduced < 2; reduced++) {
+    for (int folded = 0; folded < 2; folded++) {
         kept = placed;
         for (int i = 0; i < shape->rank; i++)
-            if (tn_has_axis(axes_of(call), i) == reduced)
+            if (tn_has_axis(axes_of(call), i) == folded)
                 order[inverse[i] = placed++] = i;
     }
     /* Dividing is several times faster, where nothing can vanish or overflow. */
-    if (!call->cx->recording && products_are_normal(x, length)) {
-        tn_tensor whole = tn_prod(x, tn_axes_from(shape->rank - kept, order + kept, true));
+    tn_axes reduced = tn_axes_from(shape->rank - kept, order + kept, true);
+    if (!call->cx->recording && products_are_normal(x, reduced, length)) {
+        tn_tensor whole = tn_prod(x, reduced);
         results[0] = tn_mul(spread_back(call, gradient), tn_div(tn_expand(whole, *shape), x));
         return TN_OK;
     }
