@@ -70,7 +70,8 @@ def along_axes(size: str, x: Operand) -> Iterator[Case]:
         yield Case("reductions", f"{name} {where} {size}", f"axes:{name}", (x,), (axis,))
     near_one = replace(x, low=0.99, high=1.01)
     yield Case("reductions", f"prod axis 1 {size}", "axes:prod", (near_one,), (1,))
-    yield Case("reductions", f"var axis 1 {size}", "var", (x,), (1,))
+    for axis in (0, 1):
+        yield Case("reductions", f"var axis {axis} {size}", "var", (x,), (axis,))
     for name, axis in (
         ("argmax", 1),
         ("cumsum", 1),

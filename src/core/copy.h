@@ -47,6 +47,20 @@ TN_INLINE int tn_parts_over(tn_runtime *rt, const tn_array *array) {
                            TN_STREAM_PER_PART);
 }
 
+/* Into how many chunks of at most `most` to cut the outermost axis of `bytes` of elements, for sums
+ * that must not depend on the threads. With an even number, two threads each keep to the half that
+ * they have in other passes; fetching the other's can take several times as long. */
+TN_INLINE int64_t tn_chunks_for(int64_t bytes, int64_t length, int64_t most) {
+    int64_t chunks = tn_larger(tn_divide_up(length, most), 1);
+    return bytes >= 2 * TN_STREAM_PER_PART ? tn_round_up(chunks, 2) : chunks;
+}
+
+/* The rows in each of those chunks, of which the last may be shorter. */
+TN_INLINE int64_t tn_chunk_rows(const tn_array *array, int64_t rows, int64_t most) {
+    int64_t bytes = tn_count(&array->shape) * tn_element_size(array->dtype);
+    return tn_larger(tn_divide_up(rows, tn_chunks_for(bytes, rows, most)), 1);
+}
+
 /* A result this large would only push everything else out of the caches. Building it a buffer at a
  * time and streaming that out also saves reading the old contents. */
 #define TN_STREAMED_BYTES (40 << 20)

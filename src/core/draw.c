@@ -72,7 +72,10 @@ void tn_core_draw(tn_runtime *rt, tn_generator *generator, const tn_array *out,
     if (distribution->kind != TN_DRAW_INTEGERS)
         job.per_batch = TN_DRAW_BATCH * (uint64_t)tn_element_size(job.drawn) / 16;
     int64_t count = tn_count(&out->shape);
-    tn_parallel(draw_part, &job, tn_parts_for(rt, count, 8192));
+    bool slow = distribution->kind == TN_DRAW_NORMAL || distribution->kind == TN_DRAW_INTEGERS;
+    tn_parallel(draw_part, &job,
+                tn_parts_nearby(rt, count * tn_element_size(job.drawn),
+                                TN_STREAM_PER_PART / (slow ? 4 : 1)));
     generator->counter += (uint64_t)tn_divide_up(count, TN_DRAW_BATCH) * job.per_batch;
 }
 

@@ -10,6 +10,7 @@
 enum {
     LINE_CHUNK = 1 << 15, /* elements folded at once along a dense line */
     ROW_CHUNK = 256,      /* rows folded at once across lines */
+    FEWEST_ROWS = 8,      /* in a chunk that is worth a row of totals */
     GATHERED_ROWS = 17,   /* the running totals and two groups of eight rows */
     WORKSPACE = 4 * TN_BUFFER_BYTES
 };
@@ -70,9 +71,13 @@ static void fold_across(const fold_pass *pass, char *totals, tn_block lines, int
     }
 }
 
+TN_INLINE void divide(const tn_lane *lane, void *totals, int64_t count, double divisor) {
+    if (divisor != 1)
+        lane->map[TN_FN_DIVIDE_BY](totals, (const void *[]){totals}, count, divisor, 0);
+}
+
 static void deliver(const fold_pass *pass, tn_block out, char *totals, int64_t count) {
-    if (pass->divisor != 1)
-        pass->lane->map[TN_FN_DIVIDE_BY](totals, (const void *[]){totals}, count, pass->divisor, 0);
+    divide(pass->lane, totals, count, pass->divisor);
     tn_transfer(pass->kernels, out, pass->to, tn_dense_block(totals, pass->as, count), pass->as, 1,
                 count);
 }
@@ -128,9 +133,16 @@ static int64_t plan_pass(fold_pass *pass, const tn_array *in, int axis) {
     pass->across = tn_walk_columns(&pass->walk) >= 4 &&
                    tn_magnitude(tn_walk_step(&pass->walk, 0)) < tn_magnitude(pass->step);
     pass->across |= length < 8 && tn_walk_columns(&pass->walk) > length;
-    if (pass->across)
-        return ROW_CHUNK;
-    return line_kernel(pass, length) ? LINE_CHUNK : WORKSPACE / size;
+    if (!pass->across && !line_kernel(pass, length))
+        return WORKSPACE / size;
+    int64_t most = pass->across ? ROW_CHUNK : LINE_CHUNK;
+    int64_t bytes = pass->walk.count * length * size;
+    bool outermost = pass->walk.count == (pass->across ? tn_walk_columns(&pass->walk) : 1);
+    if (!outermost || bytes < 2 * TN_STREAM_PER_PART || length < 2 * FEWEST_ROWS)
+        return most;
+    /* What is left after the whole chunks falls to one thread, so it is kept short. */
+    int64_t chunk = length / tn_chunks_for(bytes, length, most);
+    return pass->across ? chunk : chunk / TN_ALIGNMENT * TN_ALIGNMENT;
 }
 
 /* Joins reduced axes that follow one another in memory, and returns the longest. */
@@ -151,6 +163,24 @@ static int next_axis(tn_array *in, tn_axis_set axes) {
         if (tn_has_axis(axes, i) && (!tn_has_axis(axes, longest) || dims[i] > dims[longest]))
             longest = i;
     return longest;
+}
+
+/* A small, dense array with the axes all at its front or all at its back takes one kernel call. Its
+ * dtype and that of `out` must be the lane's. */
+TN_INLINE bool fold_at_once(const tn_lane *lane, tn_fold fold, double divisor, void *out,
+                            const tn_array *in, tn_axis_set axes, int64_t length, int64_t lines) {
+    int64_t size = tn_element_size(in->dtype);
+    if (length * lines * size >= 2 * TN_STREAM_PER_PART || !tn_is_dense(in))
+        return false;
+    tn_axis_set kept = ~axes & ((1U << in->shape.rank) - 1);
+    if ((lines == 1 || (length >= 8 && (kept & (kept + 1)) == 0)) && length <= LINE_CHUNK)
+        lane->fold_each_row[fold](out, in->data, length * size, lines, length);
+    else if ((axes & (axes + 1)) == 0 && length <= ROW_CHUNK)
+        lane->fold_rows[fold](out, in->data, lines * size, length, lines);
+    else
+        return false;
+    divide(lane, out, lines, divisor);
+    return true;
 }
 
 static tn_status fold_in_passes(tn_runtime *rt, fold_pass *pass, const tn_array *out, tn_array in,
@@ -178,26 +208,13 @@ static tn_status fold_in_passes(tn_runtime *rt, fold_pass *pass, const tn_array 
         if (!last) {
             tn_core_free(rt, &partial);
             in = partial = next;
+            last = out->dtype == pass->as &&
+                   fold_at_once(pass->lane, pass->fold, divisor, out->data, &in, axes,
+                                tn_reduced_count(&shape, axes), tn_count(&out->shape));
         }
     }
     tn_core_free(rt, &partial);
     return rt->status;
-}
-
-/* A small, dense array with the axes all at its front or all at its back takes one kernel call. */
-static bool fold_at_once(const tn_lane *lane, tn_fold fold, void *out, const tn_array *in,
-                         tn_axis_set axes, int64_t length, int64_t lines) {
-    int64_t size = tn_element_size(in->dtype);
-    if (length * lines * size >= 2 * TN_STREAM_PER_PART || !tn_is_dense(in))
-        return false;
-    tn_axis_set kept = ~axes & ((1U << in->shape.rank) - 1);
-    if ((lines == 1 || (length >= 8 && (kept & (kept + 1)) == 0)) && length <= LINE_CHUNK)
-        lane->fold_each_row[fold](out, in->data, length * size, lines, length);
-    else if ((axes & (axes + 1)) == 0 && length <= ROW_CHUNK)
-        lane->fold_rows[fold](out, in->data, lines * size, length, lines);
-    else
-        return false;
-    return true;
 }
 
 tn_status tn_core_reduce(tn_runtime *rt, const tn_array *out, const tn_array *in,
@@ -218,13 +235,10 @@ tn_status tn_core_reduce(tn_runtime *rt, const tn_array *out, const tn_array *in
     /* Sums wrap to the same bits with a sign or without, and the signed lane is the faster. */
     if (as == TN_U64 && reduction->fold == TN_FOLD_SUM)
         lane = rt->kernels->lanes[TN_I64];
+    double divisor = reduction->average ? (double)length : 1;
     if (in->dtype == as && out->dtype == as &&
-        fold_at_once(lane, reduction->fold, out->data, in, reduction->axes, length, lines)) {
-        if (reduction->average)
-            lane->map[TN_FN_DIVIDE_BY](out->data, (const void *[]){out->data}, lines,
-                                       (double)length, 0);
+        fold_at_once(lane, reduction->fold, divisor, out->data, in, reduction->axes, length, lines))
         return TN_OK;
-    }
     tn_shape shape = tn_reduced_shape(&in->shape, reduction->axes, true);
     tn_array kept = tn_dense_array(out->data, out->dtype, &shape);
     if (length == 1) {
@@ -235,6 +249,6 @@ tn_status tn_core_reduce(tn_runtime *rt, const tn_array *out, const tn_array *in
                       .lane = lane,
                       .fold = reduction->fold,
                       .as = as,
-                      .divisor = reduction->average ? (double)length : 1};
+                      .divisor = divisor};
     return fold_in_passes(rt, &pass, &kept, *in, reduction->axes);
 }

@@ -3,7 +3,7 @@
 #include "nn/norm_columns.h"
 
 enum {
-    ROWS_PER_CHUNK = 64, /* whose shares of a weight's gradient are added up together */
+    ROWS_PER_CHUNK = 64, /* whose shares of a weight's gradient are added up together, at most */
     SHORTEST_RUN = 4     /* below which vectors had better span the channels */
 };
 
@@ -34,6 +34,11 @@ static void norm_part(void *argument, int part, int parts) {
     }
 }
 
+static int64_t chunk_of(const tn_call *call) {
+    const norm_attributes *norm = call->attributes;
+    return tn_chunk_rows(tn_array_of(call->inputs[0]), norm->groups, ROWS_PER_CHUNK);
+}
+
 /* The op's inputs are x, weight and bias. Without a gradient this is the op itself. */
 static tn_status run_groups(const tn_call *call, tn_tensor gradient, tn_tensor out,
                             tn_tensor totals) {
@@ -52,7 +57,7 @@ static tn_status run_groups(const tn_call *call, tn_tensor gradient, tn_tensor o
                     norm->per_group ? (slope ? kernels->batch_norm_slope : kernels->batch_norm)
                                     : (slope ? kernels->layer_norm_slope : kernels->layer_norm),
                     norm->groups,
-                    chunks ? ROWS_PER_CHUNK : tn_larger(norm->groups / 64, 1),
+                    chunks ? chunk_of(call) : tn_larger(norm->groups / 64, 1),
                     chunks ? 2 * norm->length * tn_element_size(dtype) : 0};
     tn_parallel(norm_part, &job, tn_parts_over(rt, tn_array_of(out)));
     return TN_OK;
@@ -105,7 +110,7 @@ static tn_status derive_norm(const tn_call *call, tn_tensor gradient, const bool
     tn_dtype dtype = tn_array_of(gradient)->dtype;
     tn_shape shape = norm->per_group
                          ? TN_SHAPE(norm->groups, 2)
-                         : TN_SHAPE(tn_divide_up(norm->groups, ROWS_PER_CHUNK), 2, norm->length);
+                         : TN_SHAPE(tn_divide_up(norm->groups, chunk_of(call)), 2, norm->length);
     tn_tensor totals = tn_new(cx, dtype, &shape);
     results[0] = tn_new(cx, dtype, tn_dims_of(gradient));
     run_groups(call, tn_for_kernel(cx, gradient, dtype), results[0], totals);

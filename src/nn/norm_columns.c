@@ -5,27 +5,32 @@
 
 enum { X, WEIGHT, BIAS, MOMENTS };
 
-/* Rows whose sums are taken together, so that rounding does not depend on the threads. */
-enum { CHUNK = 128 };
+/* Rows whose sums are taken together, at most. */
+enum { MOST_ROWS = 128 };
 
 typedef struct {
     tn_columns columns;
     tn_columns_kernel *kernel;
     int64_t rows;
+    int64_t chunk;
     char *out;
     int64_t chunk_bytes; /* from one chunk's `out` to the next */
 } columns_job;
 
 static void columns_part(void *argument, int part, int parts) {
     const columns_job *job = argument;
-    tn_range share = tn_share(job->rows, CHUNK, part, parts);
-    for (int64_t first = share.start; first < share.stop; first += CHUNK)
-        job->kernel(&job->columns, (tn_range){first, tn_lesser(first + CHUNK, share.stop)},
-                    job->out + first / CHUNK * job->chunk_bytes);
+    tn_range share = tn_share(job->rows, job->chunk, part, parts);
+    for (int64_t first = share.start; first < share.stop; first += job->chunk)
+        job->kernel(&job->columns, (tn_range){first, tn_lesser(first + job->chunk, share.stop)},
+                    job->out + first / job->chunk * job->chunk_bytes);
 }
 
 static int64_t rows_of(const tn_call *call) {
     return tn_reduced_count(tn_dims_of(call->inputs[X]), ~2U);
+}
+
+static int64_t chunk_of(const tn_call *call) {
+    return tn_chunk_rows(tn_array_of(call->inputs[X]), rows_of(call), MOST_ROWS);
 }
 
 static void run_pass(const tn_call *call, tn_columns columns, bool sums, tn_tensor out) {
@@ -34,7 +39,8 @@ static void run_pass(const tn_call *call, tn_columns columns, bool sums, tn_tens
     int64_t row_bytes = x->shape.dims[1] * tn_element_size(x->dtype);
     columns.count = x->shape.dims[1];
     columns.in = x->data;
-    columns_job job = {columns, sums ? kernels->column_sums : kernels->column_affine, rows_of(call),
+    columns_job job = {columns,          sums ? kernels->column_sums : kernels->column_affine,
+                       rows_of(call),    chunk_of(call),
                        tn_elements(out), sums ? 2 * row_bytes : 0};
     if (call->cx->rt.status == TN_OK)
         tn_parallel(columns_part, &job, tn_parts_over(&call->cx->rt, x));
@@ -44,9 +50,9 @@ static void run_pass(const tn_call *call, tn_columns columns, bool sums, tn_tens
  */
 static void sum_columns(const tn_call *call, tn_tensor center, tn_tensor gradient,
                         tn_tensor *sums) {
-    tn_tensor chunks =
-        tn_new(call->cx, tn_array_of(call->output)->dtype,
-               &TN_SHAPE(tn_divide_up(rows_of(call), CHUNK), 2, tn_dims_of(call->output)->dims[1]));
+    tn_tensor chunks = tn_new(call->cx, tn_array_of(call->output)->dtype,
+                              &TN_SHAPE(tn_divide_up(rows_of(call), chunk_of(call)), 2,
+                                        tn_dims_of(call->output)->dims[1]));
     run_pass(call, (tn_columns){.center = tn_elements(center), .gradient = tn_elements(gradient)},
              true, chunks);
     tn_split(tn_reshape(tn_sum(chunks, TN_AXES(0)), TN_SHAPE(-1)), 0, NULL, 2, sums);

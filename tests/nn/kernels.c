@@ -217,7 +217,7 @@ static tn_tensor plain_norm(const tn_tensor *in, const void *settings) {
 }
 
 TEST(norms_of_long_and_many_rows) {
-    const int64_t sizes[][2] = {{700, 37}, {3, 2500}, {130, 64}};
+    const int64_t sizes[][2] = {{700, 37}, {3, 2500}, {130, 64}, {33, 1501}};
     for (size_t i = 0; i < LENGTH(sizes); i++) {
         tn_shape x = TN_SHAPE(sizes[i][0], sizes[i][1]);
         tn_shape row = TN_SHAPE(sizes[i][1]);
@@ -228,6 +228,8 @@ TEST(norms_of_long_and_many_rows) {
     }
     compare(fused_norm, plain_norm, &(norm_kind){BATCH_NORM},
             SHAPES(TN_SHAPE(300, 70, 1, 1), TN_SHAPE(70), TN_SHAPE(70)));
+    compare(fused_norm, plain_norm, &(norm_kind){BATCH_NORM},
+            SHAPES(TN_SHAPE(33, 1501, 1, 1), TN_SHAPE(1501), TN_SHAPE(1501)));
     compare(fused_norm, plain_norm, &(norm_kind){BATCH_NORM},
             SHAPES(TN_SHAPE(500, 37, 3, 1), TN_SHAPE(37), TN_SHAPE(37)));
 }

@@ -80,6 +80,19 @@ class Reductions(Case):
                     self.check(self.tn.sum(x, along), total(dtype), values.sum(1))
                     self.check(self.tn.max(x, along), dtype, values.max(1))
 
+    def test_even_chunks_count_each_element_once(self):
+        """An array that threads may share is cut in halves, with a few rows or elements over."""
+        shapes = (49_151,), (49_279,), (131_201,), (15, 3301), (17, 2900), (251, 200), (1027, 50)
+        for _ in self.rounds(1):
+            for dtype, shape in itertools.product(("f32", "f64", "i32"), shapes):
+                values = self.rng.integers(1, 100, shape)
+                values[-1] = 101
+                x, along = self.tn.copy(self.wrap(dtype, values, False)), axes((0,), False)
+                self.check(self.tn.sum(x, along), total(dtype), values.sum(0))
+                self.check(self.tn.max(x, along), dtype, values.max(0))
+                mean = values.mean(0)
+                self.check(self.tn.mean(x, along), inexact(dtype), mean, unit(mean, inexact(dtype)))
+
     def test_prod(self):
         for x, along, options in self.cases(150):
             if x.dtype in EXACT:
