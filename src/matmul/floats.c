@@ -2,8 +2,9 @@
  * rows or columns of each. */
 #include "matmul/schedule.h"
 
-/* Vector multiply-adds that make a second thread worth its hand-over. */
-enum { WORK_PER_PART = 3 << 15, BYTES_IN_FLIGHT = 16 << 10 };
+/* Vector multiply-adds that make a second thread worth moving fresh operands to it. This is set by
+ * whole training steps; a product that is repeated on its own would gain from less. */
+enum { WORK_PER_PART = 9 << 14, BYTES_IN_FLIGHT = 16 << 10 };
 
 typedef struct {
     tn_schedule plan;
