@@ -198,15 +198,15 @@ TN_INLINE int64_t find(const scalar *in, int64_t count, scalar extreme) {
     /* A branch per vector would be mispredicted in every line, so each stretch is searched whole.
      */
     for (const int64_t stretch = 32 * WIDTH; !isnan(extreme) && start < count; start += stretch) {
-        vec first = splat(INFINITY);
-        vec places = lane_numbers();
+        vec ahead = (scalar)stretch - lane_numbers();
+        vec most_ahead = splat(0);
         EACH_VECTOR(tn_lesser(stretch, count - start),
-                    first =
-                        pick(load_some(in + start + i, n) == extreme, below(first, places), first);
-                    places += (scalar)WIDTH);
-        scalar place = collapse(below, first);
-        if (place < INFINITY)
-            return start + (int64_t)place;
+                    most_ahead = above(
+                        most_ahead, (vec)((mask)ahead & (load_some(in + start + i, n) == extreme)));
+                    ahead -= (scalar)WIDTH);
+        scalar distance = collapse(above, most_ahead);
+        if (distance > 0)
+            return start + stretch - (int64_t)distance;
     }
     start = 0;
 #endif
