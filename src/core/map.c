@@ -223,9 +223,10 @@ static void map_in_blocks(tn_runtime *rt, const tn_array *out, const tn_array *c
     bool narrow = rt->kernels->lanes[TN_F32]->width < 16;
     int64_t capacity = TN_BUFFER_BYTES / widest;
     bool tiled = tn_walk_tile(&job.walk, tn_larger(TN_ALIGNMENT / widest, 8), capacity);
+    bool large = !tiled && tn_is_streamed(&job.walk, out);
     /* Ordinary stores overlap with slow arithmetic, while streaming a buffer out holds it up. */
-    job.streams = most_effort < (narrow ? INLINE_MATHS : HEAVY) && !tiled &&
-                  out->dtype == stages[count - 1].result && tn_is_streamed(&job.walk, out);
+    job.streams = large && most_effort < (narrow ? INLINE_MATHS : HEAVY) &&
+                  out->dtype == stages[count - 1].result;
     bool gathers = false;
     for (int i = 0; i < stages->operands; i++) {
         job.streams &= operands[i]->data != out->data;
@@ -234,10 +235,10 @@ static void map_in_blocks(tn_runtime *rt, const tn_array *out, const tn_array *c
     job.by_rows = writes_directly(stages, count, out) && !job.streams &&
                   tn_walk_step(&job.walk, 0) == tn_element_size(out->dtype) &&
                   job.walk.block_columns * widest >= LONG_ROW && (tiled || !gathers);
-    /* Only one operand is read while a buffer is streamed out, which is slow in narrow vectors.
-     * Nothing else is read while one is gathered either. */
-    if (job.streams && narrow)
-        capacity /= gathers ? 4 : 2;
+    /* An array waits while a buffer is gathered, goes through a chain or is streamed out. Cores
+     * with narrow vectors read only a little ahead meanwhile, so their turns are shorter. */
+    if (large && narrow)
+        capacity /= job.streams && !gathers ? 2 : 4;
     if (gathers || !job.by_rows)
         tn_walk_limit(&job.walk, capacity);
     tn_walk_spread(&job.walk, parts);
