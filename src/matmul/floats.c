@@ -4,7 +4,7 @@
 
 /* Vector multiply-adds that make a second thread worth moving fresh operands to it. This is set by
  * whole training steps; a product that is repeated on its own would gain from less. */
-enum { WORK_PER_PART = 9 << 14, BYTES_IN_FLIGHT = 16 << 10 };
+enum { WORK_PER_PART = 9 << 14 };
 
 typedef struct {
     tn_schedule plan;
@@ -181,11 +181,5 @@ tn_status tn_multiply_float_slots(tn_runtime *rt, const tn_product *product, tn_
     if (!job.small && parts_for(rt, &job, 1, 1) >= parts && slots->count % parts != 0 &&
         slots->count < 8 * parts)
         return tn_multiply_each_slot(rt, multiply_whole, *product, slots, false);
-    /* Each strip of a run of small products finds their operands still in the level 1 cache. */
-    if (job.small && product->rows > lane->tile_rows[lane->tile_vectors - 1]) {
-        int64_t bytes =
-            (product->rows + product->columns) * (product->depth + 1) * product->out.column;
-        tn_walk_limit(slots, tn_larger(BYTES_IN_FLIGHT / bytes, 1));
-    }
     return run(rt, &job, slots_part, slots->count);
 }

@@ -41,57 +41,70 @@ bool tn_is_small_product(const tn_lane *lane, const tn_product *p) {
              p->depth * vectors * lane->width * size <= PANEL_BYTES));
 }
 
-/* With one repeat to begin with, the repeats are free to run down the strips of one height. */
-TN_INLINE void run_strips(const tn_lane *lane, tn_tile *tile, int64_t rows) {
-    int64_t column = tn_vectors_for(lane, tile->columns) - 1;
-    tn_cut cut = tn_cut_evenly(rows, lane->tile_rows[column]);
-    bool single = tile->repeats == 1 && cut.pieces > 1;
-    while (true) {
-        int64_t count = single ? (cut.full > 0 ? cut.full : cut.pieces) : 1;
-        if (single) {
-            tile->repeats = count;
-            tile->a_jump = cut.size * tile->a.row;
-            tile->b_jump = 0;
-            tile->addend_jump = cut.size * tile->addend.row;
-            tile->out_jump = cut.size * tile->out.row;
-        }
-        lane->tiles[column][cut.size - 1](tile);
-        cut.pieces -= count;
-        if (cut.pieces == 0)
-            return;
-        tile->a.data += count * cut.size * tile->a.row;
-        tile->out.data += count * cut.size * tile->out.row;
-        if (tile->addend.data)
-            tile->addend.data += count * cut.size * tile->addend.row;
-        cut.full -= count;
-        cut.size -= cut.full == 0;
-    }
+TN_INLINE void move_on(tn_tile *tile, int64_t a, int64_t b, int64_t addend, int64_t out) {
+    tile->a.data += a;
+    tile->b.data += b;
+    tile->addend.data = tile->addend.data ? tile->addend.data + addend : NULL;
+    tile->out.data += out;
+}
+
+/* The tile's repeats run down the strips of one height. Both of these leave it where it was. */
+TN_INLINE void run_strips(const tn_lane *lane, tn_tile *tile, int64_t vectors, tn_cut cut) {
+    tile->repeats = cut.full;
+    tile->a_jump = cut.size * tile->a.row;
+    tile->addend_jump = cut.size * tile->addend.row;
+    tile->out_jump = cut.size * tile->out.row;
+    lane->tiles[vectors - 1][cut.size - 1](tile);
+    if (cut.full == cut.pieces)
+        return;
+    int64_t done = cut.full * cut.size;
+    move_on(tile, done * tile->a.row, 0, done * tile->addend.row, done * tile->out.row);
+    tile->repeats = cut.pieces - cut.full;
+    tile->a_jump -= tile->a.row;
+    tile->addend_jump -= tile->addend.row;
+    tile->out_jump -= tile->out.row;
+    lane->tiles[vectors - 1][cut.size - 2](tile);
+    move_on(tile, -done * tile->a.row, 0, -done * tile->addend.row, -done * tile->out.row);
 }
 
 static TN_NOINLINE void run_panels(const tn_lane *lane, tn_tile *tile, int64_t rows) {
     const int64_t columns = tile->columns;
-    const int64_t repeats = tile->repeats;
-    char *a = tile->a.data;
-    char *addend = tile->addend.data;
-    char *out = tile->out.data;
-    for (int64_t first = 0; first < columns; first += tile->columns) {
-        int64_t vectors = tn_vectors_for(lane, columns - first);
-        tile->columns = tn_lesser(tn_cut_evenly(vectors, lane->tile_vectors).size * lane->width,
-                                  columns - first);
-        tile->repeats = repeats;
-        tile->a.data = a;
-        tile->addend.data = addend ? addend + first * tile->addend.column : NULL;
-        tile->out.data = out + first * tile->out.column;
-        run_strips(lane, tile, rows);
-        tile->b.data += tile->columns * tile->b.column;
+    const int64_t size = tile->out.column;
+    for (int64_t left = columns; left > 0; left -= tile->columns) {
+        int64_t vectors = tn_cut_evenly(tn_vectors_for(lane, left), lane->tile_vectors).size;
+        tile->columns = tn_lesser(vectors * lane->width, left);
+        run_strips(lane, tile, vectors, tn_cut_evenly(rows, lane->tile_rows[vectors - 1]));
+        move_on(tile, 0, tile->columns * size, tile->columns * size, tile->columns * size);
     }
+    move_on(tile, 0, -columns * size, -columns * size, -columns * size);
+    tile->columns = columns;
 }
 
-TN_INLINE void run_tiles(const tn_lane *lane, tn_tile *tile, int64_t rows) {
-    if (tile->columns > (int64_t)lane->tile_vectors * lane->width)
-        run_panels(lane, tile, rows);
-    else
-        run_strips(lane, tile, rows);
+/* Each slot is finished before the next starts, so that memory is read in order. */
+TN_INLINE void run_tiles(const tn_lane *lane, tn_tile *tile, int64_t rows, int64_t slots,
+                         const int64_t *jumps) {
+    int64_t vectors = tn_vectors_for(lane, tile->columns);
+    bool wide = vectors > lane->tile_vectors;
+    tn_cut cut = wide ? (tn_cut){0} : tn_cut_evenly(rows, lane->tile_rows[vectors - 1]);
+    if (slots > 1 && cut.pieces == 1) {
+        tile->repeats = slots;
+        tile->a_jump = jumps[TN_SLOT_A];
+        tile->b_jump = jumps[TN_SLOT_B];
+        tile->addend_jump = jumps[TN_SLOT_ADDEND];
+        tile->out_jump = jumps[TN_SLOT_OUT];
+        lane->tiles[vectors - 1][rows - 1](tile);
+        return;
+    }
+    while (true) {
+        if (wide)
+            run_panels(lane, tile, rows);
+        else
+            run_strips(lane, tile, vectors, cut);
+        if (--slots == 0)
+            return;
+        move_on(tile, jumps[TN_SLOT_A], jumps[TN_SLOT_B], jumps[TN_SLOT_ADDEND],
+                jumps[TN_SLOT_OUT]);
+    }
 }
 
 static void run_transposing(const tn_kernels *kernels, const tn_lane *lane, tn_tile *tile,
@@ -102,7 +115,7 @@ static void run_transposing(const tn_kernels *kernels, const tn_lane *lane, tn_t
     if (tile->depth > 0 && !lane->move(&packed, &tile->b, tile->depth, tile->columns))
         tn_copy_block(kernels, size, packed, tile->b, tile->depth, tile->columns);
     tile->b = tn_block_at(packed, 0, 0);
-    run_tiles(lane, tile, rows);
+    run_tiles(lane, tile, rows, 1, NULL);
 }
 
 static void run_swapped_dots(const tn_lane *lane, tn_tile *tile, const tn_product *product) {
@@ -118,19 +131,12 @@ void tn_run_small(const tn_kernels *kernels, const tn_product *product, int64_t 
                   const int64_t *jumps) {
     const tn_lane *lane = kernels->lanes[product->dtype];
     tn_tile tile = tn_tile_of(product);
-    if (repeats > 1) {
-        tile.repeats = repeats;
-        tile.a_jump = jumps[TN_SLOT_A];
-        tile.b_jump = jumps[TN_SLOT_B];
-        tile.addend_jump = jumps[TN_SLOT_ADDEND];
-        tile.out_jump = jumps[TN_SLOT_OUT];
-    }
     if (suits_swapped_dots(lane, product))
         run_swapped_dots(lane, &tile, product);
     else if (suits_dots(lane, product))
         lane->dots[product->rows - 1](&tile);
     else if (tile.b.column == tile.out.column)
-        run_tiles(lane, &tile, product->rows);
+        run_tiles(lane, &tile, product->rows, repeats, jumps);
     else
         run_transposing(kernels, lane, &tile, product->rows);
     if (tn_activates_afterwards(product))
