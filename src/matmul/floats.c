@@ -84,8 +84,7 @@ static void select_slot(const tn_schedule *plan, tn_product *product, const tn_c
 static void slots_part(void *argument, int part, int parts) {
     const float_job *job = argument;
     tn_product product = job->product;
-    bool in_runs = job->small && product.b.column == product.out.column && product.columns > 1 &&
-                   !tn_activates_afterwards(&product);
+    bool in_runs = job->small && !tn_activates_afterwards(&product);
     tn_cursor at;
     tn_cursor_start(&at, job->slots, part, parts);
     while (tn_cursor_next(&at)) {

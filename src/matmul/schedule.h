@@ -84,8 +84,8 @@ void tn_run_schedule(const tn_schedule *schedule, const tn_product *product, cha
 /* Whether a product is one block deep and too quick to be worth a plan or a second thread. */
 bool tn_is_small_product(const tn_lane *lane, const tn_product *product);
 
-/* Computes such a product. One with dense rows of several columns in b, and no activation
- * afterwards, may be repeated on operands that lie `jumps` bytes apart. */
+/* Computes such a product. One with no activation afterwards may be repeated on operands that lie
+ * `jumps` bytes apart. */
 void tn_run_small(const tn_kernels *kernels, const tn_product *product, int64_t repeats,
                   const int64_t *jumps);
 

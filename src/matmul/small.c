@@ -48,6 +48,20 @@ TN_INLINE void move_on(tn_tile *tile, int64_t a, int64_t b, int64_t addend, int6
     tile->out.data += out;
 }
 
+/* The products that are still to do, and the bytes from one to the next in each operand. */
+typedef struct {
+    int64_t count;
+    int64_t a, b, addend, out;
+} slot_run;
+
+/* Each slot is finished before the next starts, so that memory is read in order. */
+TN_INLINE bool next_slot(tn_tile *tile, slot_run *slots) {
+    if (--slots->count == 0)
+        return false;
+    move_on(tile, slots->a, slots->b, slots->addend, slots->out);
+    return true;
+}
+
 /* The tile's repeats run down the strips of one height. Both of these leave it where it was. */
 TN_INLINE void run_strips(const tn_lane *lane, tn_tile *tile, int64_t vectors, tn_cut cut) {
     tile->repeats = cut.full;
@@ -80,65 +94,77 @@ static TN_NOINLINE void run_panels(const tn_lane *lane, tn_tile *tile, int64_t r
     tile->columns = columns;
 }
 
-/* Each slot is finished before the next starts, so that memory is read in order. */
-TN_INLINE void run_tiles(const tn_lane *lane, tn_tile *tile, int64_t rows, int64_t slots,
-                         const int64_t *jumps) {
+TN_INLINE void run_tiles(const tn_lane *lane, tn_tile *tile, int64_t rows, slot_run slots) {
     int64_t vectors = tn_vectors_for(lane, tile->columns);
-    bool wide = vectors > lane->tile_vectors;
-    tn_cut cut = wide ? (tn_cut){0} : tn_cut_evenly(rows, lane->tile_rows[vectors - 1]);
-    if (slots > 1 && cut.pieces == 1) {
-        tile->repeats = slots;
-        tile->a_jump = jumps[TN_SLOT_A];
-        tile->b_jump = jumps[TN_SLOT_B];
-        tile->addend_jump = jumps[TN_SLOT_ADDEND];
-        tile->out_jump = jumps[TN_SLOT_OUT];
-        lane->tiles[vectors - 1][rows - 1](tile);
+    if (vectors > lane->tile_vectors) {
+        do
+            run_panels(lane, tile, rows);
+        while (next_slot(tile, &slots));
         return;
     }
-    while (true) {
-        if (wide)
-            run_panels(lane, tile, rows);
-        else
+    tn_cut cut = tn_cut_evenly(rows, lane->tile_rows[vectors - 1]);
+    if (cut.pieces > 1) {
+        do
             run_strips(lane, tile, vectors, cut);
-        if (--slots == 0)
-            return;
-        move_on(tile, jumps[TN_SLOT_A], jumps[TN_SLOT_B], jumps[TN_SLOT_ADDEND],
-                jumps[TN_SLOT_OUT]);
+        while (next_slot(tile, &slots));
+        return;
     }
+    tile->repeats = slots.count;
+    tile->a_jump = slots.a;
+    tile->b_jump = slots.b;
+    tile->addend_jump = slots.addend;
+    tile->out_jump = slots.out;
+    lane->tiles[vectors - 1][rows - 1](tile);
 }
 
 static void run_transposing(const tn_kernels *kernels, const tn_lane *lane, tn_tile *tile,
-                            int64_t rows) {
+                            int64_t rows, slot_run *slots) {
     _Alignas(TN_ALIGNMENT) char panel[PANEL_BYTES];
     int64_t size = tile->out.column;
     tn_block packed = {panel, tn_vectors_for(lane, tile->columns) * lane->width * size, size};
-    if (tile->depth > 0 && !lane->move(&packed, &tile->b, tile->depth, tile->columns))
-        tn_copy_block(kernels, size, packed, tile->b, tile->depth, tile->columns);
-    tile->b = tn_block_at(packed, 0, 0);
-    run_tiles(lane, tile, rows, 1, NULL);
+    do {
+        tn_block b = tn_block_at(tile->b, 0, 0);
+        if (tile->depth > 0 && !lane->move(&packed, &tile->b, tile->depth, tile->columns))
+            tn_copy_block(kernels, size, packed, b, tile->depth, tile->columns);
+        tile->b = tn_block_at(packed, 0, 0);
+        run_tiles(lane, tile, rows, (slot_run){.count = 1});
+        tile->b = b;
+    } while (next_slot(tile, slots));
 }
 
-static void run_swapped_dots(const tn_lane *lane, tn_tile *tile, const tn_product *product) {
+TN_INLINE void run_dots(const tn_lane *lane, tn_tile *tile, int64_t rows, slot_run slots) {
+    do
+        lane->dots[rows - 1](tile);
+    while (next_slot(tile, &slots));
+}
+
+static void run_swapped_dots(const tn_lane *lane, tn_tile *tile, const tn_product *product,
+                             const slot_run *slots) {
     tile->a = tn_block_transposed(product->b);
     tile->b = tn_block_transposed(product->a);
     tile->addend = tn_block_transposed(product->addend);
     tile->out = tn_block_transposed(product->out);
     tile->columns = product->rows;
-    lane->dots[product->columns - 1](tile);
+    run_dots(lane, tile, product->columns,
+             (slot_run){slots->count, slots->b, slots->a, slots->addend, slots->out});
 }
 
 void tn_run_small(const tn_kernels *kernels, const tn_product *product, int64_t repeats,
                   const int64_t *jumps) {
     const tn_lane *lane = kernels->lanes[product->dtype];
     tn_tile tile = tn_tile_of(product);
+    slot_run slots = {.count = 1};
+    if (repeats > 1)
+        slots = (slot_run){repeats, jumps[TN_SLOT_A], jumps[TN_SLOT_B], jumps[TN_SLOT_ADDEND],
+                           jumps[TN_SLOT_OUT]};
     if (suits_swapped_dots(lane, product))
-        run_swapped_dots(lane, &tile, product);
+        run_swapped_dots(lane, &tile, product, &slots);
     else if (suits_dots(lane, product))
-        lane->dots[product->rows - 1](&tile);
+        run_dots(lane, &tile, product->rows, slots);
     else if (tile.b.column == tile.out.column)
-        run_tiles(lane, &tile, product->rows, repeats, jumps);
+        run_tiles(lane, &tile, product->rows, slots);
     else
-        run_transposing(kernels, lane, &tile, product->rows);
+        run_transposing(kernels, lane, &tile, product->rows, &slots);
     if (tn_activates_afterwards(product))
         tn_activate(lane, product->activation, product->out, 1, product->rows * product->columns);
 }
