@@ -118,11 +118,11 @@ TN_INLINE vec fold_down(combiner *combine, vec total, const scalar *in, int64_t 
 }
 
 /* Streams through eight rows at a time while the totals stay in cache. Totals of a few vectors stay
- * in registers instead. */
+ * in registers instead, but each takes a pass of its own down the rows. */
 TN_INLINE void fold_rows(combiner *combine, scalar *restrict out, const scalar *in, int64_t pitch,
                          int64_t rows, int64_t columns) {
     int64_t row = 1;
-    const bool streams = WIDTH == 1 || columns > 8 * WIDTH;
+    const bool streams = WIDTH == 1 || columns > (rows > 128 ? 4 : 8) * WIDTH;
     if (streams) {
         EACH_VECTOR(columns, store_some(out + i, load_some(in + i, n), n));
         for (; row + 8 <= rows; row += 8)
