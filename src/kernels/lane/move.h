@@ -104,13 +104,21 @@ TN_INLINE void move_rows(const tn_block *to, const tn_block *from, int64_t strid
         scalar first;
         memcpy(&first, in, sizeof first);
 #define MOVED(i, n) (stride ? load_spaced(in + (i)*stride, stride, n) : splat(first))
-        /* Stores that straddle cache lines take twice as long, so a long row gets in step. */
-        int64_t head =
-            columns < 4 * WIDTH ? 0 : (int64_t)(-(uintptr_t)out % VECTOR_BYTES) / SCALAR_BYTES;
-        if (head > 0)
+        if (columns < WIDTH) {
+            store_part(out, MOVED(0, columns), columns);
+            continue;
+        }
+        /* Stores that straddle cache lines take twice as long, so a long row gets in step. Its
+         * first and last vectors overlap the others. */
+        int64_t i =
+            columns < 8 * WIDTH ? 0 : (int64_t)(-(uintptr_t)out % VECTOR_BYTES) / SCALAR_BYTES;
+        if (i > 0)
             store(out, MOVED(0, WIDTH));
-        EACH_VECTOR(columns - head, read_ahead(in + (head + i) * stride, stride);
-                    store_some(out + head + i, MOVED(head + i, n), n));
+        for (; i + WIDTH < columns; i += WIDTH) {
+            read_ahead(in + i * stride, stride);
+            store(out + i, MOVED(i, WIDTH));
+        }
+        store(out + columns - WIDTH, MOVED(columns - WIDTH, WIDTH));
     }
 }
 
