@@ -15,10 +15,11 @@ typedef struct {
     size_t references;
     void (*release)(void *user); /* of adopted memory, or NULL */
     void *user;
-    bool borrowed; /* the user's memory */
-    bool exposed;  /* the user has a pointer, so it may change unseen */
-    bool gone;     /* the tensor that it was made for has been freed */
-    bool tracked;  /* it was made for a tracked temporary */
+    bool borrowed;    /* the user's memory */
+    bool exposed;     /* the user has a pointer, so it may change unseen */
+    bool gone;        /* the tensor that it was made for has been freed */
+    bool tracked;     /* it was made for a tracked temporary */
+    bool shared_rows; /* a product left its rows in the caches of several threads */
 } tn_storage;
 
 /* Who holds a node's handle. One that nobody holds lives on for the tape or as a gradient. */

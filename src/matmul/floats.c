@@ -113,6 +113,8 @@ static tn_status run(tn_runtime *rt, float_job *job, tn_task *task, int64_t slot
         parts = (int)tn_lesser(parts, slots);
         tn_walk_spread(job->slots, parts);
     }
+    rt->shared_rows =
+        parts > 1 && !job->slots && !job->second_half && job->plan.splits_rows != job->plan.swapped;
     tn_parallel(task, job, parts);
     tn_release(rt, job->scratch, bytes);
     return TN_OK;

@@ -16,6 +16,7 @@ typedef struct {
 
     /* For the step under way. */
     tn_dtype stored; /* of the weights and the gradient */
+    bool shared;     /* among the threads */
     char *weights;
     const char *gradient; /* NULL if there is none */
     tn_coefficients coefficients;

@@ -6,14 +6,16 @@
 
 #include <stdatomic.h>
 
+/* In bytes: the least that is worth a hand-over, even if another thread has half of it at hand. */
+enum { SMALLEST_SHARED = 16 << 10 };
+
 typedef struct {
     const tn_kernels *kernels;
     const tn_optimizer *opt;
     /* Bit i % 64 is set if parameter i may be shared out. Workers go by this, so as not to pull the
      * other slots out of the caller's cache. */
     uint64_t shared;
-    int64_t resident_bytes; /* from which a parameter is */
-    atomic_size_t culprit;  /* a parameter whose gradient is not finite, or SIZE_MAX */
+    atomic_size_t culprit; /* a parameter whose gradient is not finite, or SIZE_MAX */
 } step_job;
 
 TN_INLINE int64_t bytes_of(const tn_slot *slot) {
@@ -22,13 +24,11 @@ TN_INLINE int64_t bytes_of(const tn_slot *slot) {
 
 /* Finds this part's share of a parameter; false if there is nothing for it to do. */
 TN_INLINE bool find_share(const step_job *job, size_t index, int part, int parts, tn_range *share) {
-    bool shared = job->shared >> index % 64 & 1;
     const tn_slot *slot = &job->opt->slots[index];
-    if ((part > 0 && !shared) || !slot->gradient)
+    if ((part > 0 && !(job->shared >> index % 64 & 1)) || !slot->gradient)
         return false;
-    *share = shared && bytes_of(slot) >= job->resident_bytes
-                 ? tn_share(slot->count, TN_ALIGNMENT / 2, part, parts)
-                 : (tn_range){0, part == 0 ? slot->count : 0};
+    *share = slot->shared ? tn_share(slot->count, TN_ALIGNMENT / 2, part, parts)
+                          : (tn_range){0, part == 0 ? slot->count : 0};
     return share->start < share->stop;
 }
 
@@ -96,10 +96,10 @@ static int64_t gather_arrays(tn_optimizer *opt, step_job *job) {
         slot->stored = tn_real_dtype(param->array.dtype);
         slot->weights = param->array.data;
         slot->gradient = param->gradient ? param->gradient->array.data : NULL;
-        if (bytes_of(slot) >= TN_RESIDENT_BYTES / TN_NEAR_FACTOR &&
-            bytes_of(slot) < job->resident_bytes && tn_shares_nearby(&opt->cx->rt))
-            job->resident_bytes = TN_RESIDENT_BYTES / TN_NEAR_FACTOR;
-        if (slot->gradient && bytes_of(slot) >= job->resident_bytes) {
+        slot->shared = param->gradient && bytes_of(slot) >= (param->gradient->storage->shared_rows
+                                                                 ? SMALLEST_SHARED
+                                                                 : TN_RESIDENT_BYTES);
+        if (slot->shared) {
             job->shared |= UINT64_C(1) << i % 64;
             bytes += bytes_of(slot);
         }
@@ -114,7 +114,7 @@ static void step(tn_optimizer *opt) {
                  "this optimizer evaluates the loss itself; use tn_minimize_function");
         return;
     }
-    step_job job = {rt->kernels, opt, 0, TN_RESIDENT_BYTES, SIZE_MAX};
+    step_job job = {rt->kernels, opt, 0, SIZE_MAX};
     int64_t bytes = gather_arrays(opt, &job);
     int parts = (int)tn_larger(tn_parts_for(rt, bytes, TN_RESIDENT_BYTES / 2),
                                bytes > 0 && rt->threads > 1 ? 2 : 1);

@@ -10,9 +10,13 @@ static const tn_gemm *gemm_of(const tn_call *call) {
 }
 
 static tn_status run_gemm(const tn_call *call, const tn_array *output) {
-    return tn_core_matmul(&call->cx->rt, &call->cx->matmul, gemm_of(call), output,
-                          tn_array_of(call->inputs[0]), tn_array_of(call->inputs[1]),
-                          call->count > 2 ? tn_array_of(call->inputs[2]) : NULL);
+    tn_runtime *rt = &call->cx->rt;
+    rt->shared_rows = false;
+    tn_status status = tn_core_matmul(rt, &call->cx->matmul, gemm_of(call), output,
+                                      tn_array_of(call->inputs[0]), tn_array_of(call->inputs[1]),
+                                      call->count > 2 ? tn_array_of(call->inputs[2]) : NULL);
+    tn_node_of(call->output)->storage->shared_rows = rt->shared_rows;
+    return status;
 }
 
 typedef struct {

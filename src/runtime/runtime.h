@@ -16,6 +16,7 @@ typedef struct {
     const char *inner_call; /* the op that is running for it, or NULL between calls */
     tn_heap heap;
     tn_partner partner;
+    bool shared_rows; /* set by a product that shares out the rows of its result */
     char message[768];
 } tn_runtime;
 
@@ -50,8 +51,8 @@ TN_INLINE void tn_release(tn_runtime *rt, void *block, size_t size) {
     tn_heap_free(&rt->heap, block, size);
 }
 
-/* A weight this large is always shared out by rows, in products and in updates alike, and a smaller
- * one is updated by one thread: moving it between caches would cost more than sharing saves. */
+/* A weight this large is always shared out by rows, in products and in updates alike. A smaller one
+ * is updated where its gradient was computed: moving that would cost more than sharing saves. */
 #define TN_RESIDENT_BYTES (192 << 10)
 
 /* Into how many parts to cut `work` so that each gets at least `least` of it. */
