@@ -231,6 +231,8 @@ TEST(norms_of_long_and_many_rows) {
     compare(fused_norm, plain_norm, &(norm_kind){BATCH_NORM},
             SHAPES(TN_SHAPE(33, 1501, 1, 1), TN_SHAPE(1501), TN_SHAPE(1501)));
     compare(fused_norm, plain_norm, &(norm_kind){BATCH_NORM},
+            SHAPES(TN_SHAPE(23, 1024, 1, 1), TN_SHAPE(1024), TN_SHAPE(1024)));
+    compare(fused_norm, plain_norm, &(norm_kind){BATCH_NORM},
             SHAPES(TN_SHAPE(500, 37, 3, 1), TN_SHAPE(37), TN_SHAPE(37)));
 }
 

@@ -88,6 +88,17 @@ class Arranging(Case):
             copies = self.tn.broadcast_to(self.tn.copy(row), shape)
             self.check(copies, row.dtype, np.broadcast_to(row.values, shape))
 
+    def test_transposing_into_rows_that_crowd_the_caches(self):
+        tn = self.tn
+        for _ in self.rounds(6):
+            dtype = self.choose(("f32", "f64", "i32"))
+            rows, columns = map(int, self.rng.integers(9, 100, 2))
+            values = self.rng.integers(1, 1000, (columns, rows))
+            source = tn.transpose(tn.copy(self.wrap(dtype, values, False)), 0, 1)
+            target = tn.zeros(dtype, (rows, 256))
+            tn.assign(tn.slice(target, 1, 3, 3 + columns, 1), source)
+            self.check(target, dtype, np.pad(values.T, ((0, 0), (3, 253 - columns))))
+
     def test_broadcasting(self):
         for x, _ in self.cases(200, 0):
             shape = x.values.shape

@@ -147,6 +147,27 @@ static void pack(char *to, int64_t jump, int64_t width, const tn_block *from, in
         pack_vectors((int)tn_divide_up(width, WIDTH), to, jump, width, *from, rows, columns);
 }
 
+/* Rows this many bytes apart crowd into a few sets of the caches, where a line that a square has
+ * written in part is lost before the rest follows. So they are put together elsewhere first. */
+enum { CROWDED_PITCH = 1024 };
+
+static TN_NOINLINE void move_by_lines(const tn_block *to, const tn_block *from, int64_t rows,
+                                      int64_t columns) {
+    enum { SIDE = TN_ALIGNMENT / SCALAR_BYTES };
+    _Alignas(TN_ALIGNMENT) scalar lines[SIDE][SIDE];
+    const tn_block staged = {(char *)lines, sizeof lines[0], SCALAR_BYTES};
+    for (int64_t j = 0; j < columns; j += SIDE) {
+        for (int64_t i = 0; i < rows; i += SIDE) {
+            int64_t height = tn_lesser(SIDE, rows - i);
+            int64_t length = tn_lesser(SIDE, columns - j);
+            tn_block target = tn_block_at(*to, i, j);
+            move_transposed(staged.data, staged.row, tn_block_at(*from, i, j).data, from->column,
+                            height, length);
+            move_rows(&target, &staged, 1, height, length);
+        }
+    }
+}
+
 static bool move(const tn_block *to, const tn_block *from, int64_t rows, int64_t columns) {
     if (to->column != SCALAR_BYTES)
         return false;
@@ -157,11 +178,13 @@ static bool move(const tn_block *to, const tn_block *from, int64_t rows, int64_t
     else if (from->column == 2 * SCALAR_BYTES && 2 * columns >= WIDTH)
         move_rows(to, from, 2, rows, columns);
     /* A square costs about as much as moving two of its rows one element at a time. */
-    else if (from->row == SCALAR_BYTES &&
-             tn_lesser(rows, WIDTH) * tn_lesser(columns, WIDTH) >= 2 * WIDTH)
-        move_transposed(to->data, to->row, from->data, from->column, rows, columns);
-    else
+    else if (from->row != SCALAR_BYTES ||
+             tn_lesser(rows, WIDTH) * tn_lesser(columns, WIDTH) < 2 * WIDTH)
         return false;
+    else if (VECTOR_BYTES < TN_ALIGNMENT && to->row % CROWDED_PITCH == 0 && rows > WIDTH)
+        move_by_lines(to, from, rows, columns);
+    else
+        move_transposed(to->data, to->row, from->data, from->column, rows, columns);
     return true;
 }
 

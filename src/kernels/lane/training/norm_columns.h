@@ -9,6 +9,11 @@
 /* Rows that share the loads of each channel's own values. */
 enum { ROWS_ABREAST = 8 };
 
+/* Those of two arrays must fit one set of the level 1 cache if they lie whole pages apart. */
+TN_INLINE int64_t rows_abreast(const tn_columns *job) {
+    return job->count * SCALAR_BYTES % 4096 == 0 ? ROWS_ABREAST / 2 : ROWS_ABREAST;
+}
+
 /* The hardware does not follow a walk down short rows, so this asks for the next ones. */
 TN_INLINE vec load_ahead(const tn_columns *job, const void *array, int64_t at, int64_t n) {
     int64_t ahead = job->count * SCALAR_BYTES <= 512 ? ROWS_ABREAST * job->count : 0;
@@ -21,8 +26,8 @@ static void column_sums(const tn_columns *columns, tn_range rows, void *out) {
     scalar *sums = out;
     scalar *products = sums + job.count;
     memset(out, 0, 2 * (size_t)job.count * sizeof *sums);
-    for (int64_t first = rows.start; first < rows.stop; first += ROWS_ABREAST) {
-        int64_t end = tn_lesser(first + ROWS_ABREAST, rows.stop) * job.count;
+    for (int64_t first = rows.start; first < rows.stop; first += rows_abreast(&job)) {
+        int64_t end = tn_lesser(first + rows_abreast(&job), rows.stop) * job.count;
         EACH_VECTOR(job.count, {
             vec center = load_some((const scalar *)job.center + i, n);
             vec sum = splat(0);
@@ -41,8 +46,8 @@ static void column_sums(const tn_columns *columns, tn_range rows, void *out) {
 
 static void column_affine(const tn_columns *columns, tn_range rows, void *out) {
     const tn_columns job = *columns;
-    for (int64_t first = rows.start; first < rows.stop; first += ROWS_ABREAST) {
-        int64_t end = tn_lesser(first + ROWS_ABREAST, rows.stop) * job.count;
+    for (int64_t first = rows.start; first < rows.stop; first += rows_abreast(&job)) {
+        int64_t end = tn_lesser(first + rows_abreast(&job), rows.stop) * job.count;
         EACH_VECTOR(job.count, {
             vec center = load_some((const scalar *)job.center + i, n);
             vec scale = load_some((const scalar *)job.scale + i, n);
