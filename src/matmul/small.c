@@ -34,7 +34,8 @@ bool tn_is_small_product(const tn_lane *lane, const tn_product *p) {
         (p->addend.data && p->addend.column != size))
         return false;
     /* Transposing b pays from a few rows on, and a tile that is mostly empty does only if short. */
-    bool fills_tile = 4 * p->columns >= 3 * lane->width || (p->rows + 4) * (p->depth + 1) <= 512;
+    bool fills_tile = 4 * p->columns >= (p->depth <= 4 * lane->width ? 2 : 3) * lane->width ||
+                      (p->rows + 4) * (p->depth + 1) <= 512;
     return fills_tile &&
            (p->b.column == size ||
             (p->b.row == size && (p->rows > lane->dot_rows || p->depth <= 2 * lane->width) &&
