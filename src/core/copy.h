@@ -65,8 +65,7 @@ TN_INLINE int64_t tn_chunk_rows(const tn_array *array, int64_t rows, int64_t mos
  * time and streaming that out also saves reading the old contents. */
 #define TN_STREAMED_BYTES (40 << 20)
 
-/* The caches keep much of a result that is made from little, as by a fill, until it is this large.
- */
+/* The caches keep much of a result that is made from little, as by a fill, up to this size. */
 #define TN_STREAMED_FILL_BYTES (2 * TN_STREAMED_BYTES)
 
 /* For a walk that starts with `out`, whose blocks must be dense once they fit a buffer. Operands

@@ -214,8 +214,7 @@ TN_INLINE void convert_to_odd(tn_dtype from, float *restrict out, const void *re
                                   : load_float(TN_F64, in, tn_is_complex(from) ? 2 * i : i));
 }
 
-/* Whether rounding to f32 first could change the result. An integer that it rounds overflows f16.
- */
+/* Whether rounding to f32 first could matter. An integer that it rounds overflows f16 anyway. */
 TN_INLINE bool rounds_twice(tn_dtype to, tn_dtype from) {
     return tn_is_exact(from) ? to == TN_BF16 && tn_element_size(from) > 2
                              : tn_real_dtype(from) == TN_F64;

@@ -49,7 +49,7 @@ static tn_block pack_panels(const tn_schedule *plan, char *scratch, int64_t *jum
     return panel;
 }
 
-/* Strips of a that are ready for the kernels, all of one height but for a shorter last one. */
+/* Strips of a that are ready for the kernels, all of one height. */
 typedef struct {
     tn_block first;
     int64_t jump;
@@ -63,7 +63,7 @@ TN_INLINE strips next_strips(const tn_schedule *plan, tn_block a, int64_t left, 
     tn_cut cut = tn_cut_evenly(left, plan->height);
     strips next = {a, 0, cut.size, cut.size * cut.full};
     if (plan->packs_a && depth > 0) {
-        next.rows = tn_lesser(next.rows, plan->packed_rows);
+        next.rows = tn_lesser(next.rows, plan->packed_rows / next.height * next.height);
         if (!plan->dots) {
             next.first = tn_block_transposed(pack_panels(plan, scratch, &next.jump, next.height,
                                                          tn_block_transposed(a), depth, next.rows));
@@ -94,19 +94,17 @@ static void run_block(const tn_schedule *plan, const tn_product *block, char *sc
         strips a =
             next_strips(plan, tn_block_at(block->a, i, 0), block->rows - i, block->depth, scratch);
         tile.a = tn_block_at(a.first, 0, 0);
-        for (int64_t stop = i + a.rows; i < stop; tile.a.data += a.jump) {
-            int64_t rows = tn_lesser(a.height, stop - i);
+        for (int64_t stop = i + a.rows; i < stop; i += a.height, tile.a.data += a.jump) {
             tile.out = tn_block_at(block->out, i, 0);
             if (block->addend.data)
                 tile.addend = tn_block_at(block->addend, i, 0);
-            if (plan->reads_ahead && i + rows == block->rows) {
+            if (plan->reads_ahead && i + a.height == block->rows) {
                 tile.coming = tn_block_at(block->b, block->depth, 0).data;
                 tile.coming_pitch = block->b.row;
             }
-            run_strip(plan, &tile, rows, cut);
+            run_strip(plan, &tile, a.height, cut);
             if (tn_activates_afterwards(block) && tile.out.column == plan->size)
-                tn_activate(plan->lane, block->activation, tile.out, rows, block->columns);
-            i += rows;
+                tn_activate(plan->lane, block->activation, tile.out, a.height, block->columns);
         }
     }
     if (tn_activates_afterwards(block) && block->out.column != plan->size)

@@ -5,7 +5,7 @@ enum {
     DEPTH_BLOCK = 384,      /* a strip of a this deep stays in the level 1 cache */
     DOT_DEPTH_BLOCK = 4096, /* and so do the rows of a that dot products reuse */
     STREAM_DEPTH = 16,      /* rows of b that the hardware prefetches side by side */
-    PACKED_ROWS = 48,       /* whole cache lines, and whole strips of either height */
+    PACKED_ROWS = 48,       /* whole cache lines, and whole strips of either usual height */
     ALIASING_STRIDE = 2048  /* its multiples fall into one or two sets of the level 1 cache */
 };
 

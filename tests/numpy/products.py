@@ -210,6 +210,18 @@ class Products(Case):
                 product = self.tn.matmul(self.tn.transpose(left, 0, 1), right)
                 self.check(product, dtype, a.T.astype(float) @ b.astype(float))
 
+    def test_packed_strips_of_every_height_fit_their_room(self):
+        """The widths give tiles of three vectors, the tallest that pack a, on each CPU."""
+        tn = self.tn
+        for _ in self.rounds(1):
+            tn.set_backend(NATIVE)
+            a, b = (self.rng.integers(-8, 9, (768, n)) for n in (256, 71))
+            left, right = (tn.copy(self.wrap("f64", x, False)) for x in (a, b))
+            for rows, columns in itertools.product(range(41, 58), (17, 71)):
+                x, y = tn.slice(left, 1, 0, rows, 1), tn.slice(right, 1, 0, columns, 1)
+                product = tn.matmul(tn.transpose(x, 0, 1), y)
+                self.check(product, "f64", a[:, :rows].T.astype(float) @ b[:, :columns])
+
 
 if __name__ == "__main__":
     unittest.main()
