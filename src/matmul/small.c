@@ -82,25 +82,30 @@ TN_INLINE void run_strips(const tn_lane *lane, tn_tile *tile, int64_t vectors, t
     move_on(tile, -done * tile->a.row, 0, -done * tile->addend.row, -done * tile->out.row);
 }
 
-static TN_NOINLINE void run_panels(const tn_lane *lane, tn_tile *tile, int64_t rows) {
+static TN_NOINLINE void run_panels(const tn_lane *lane, tn_tile *tile, int64_t rows,
+                                   slot_run *slots) {
     const int64_t columns = tile->columns;
     const int64_t size = tile->out.column;
-    for (int64_t left = columns; left > 0; left -= tile->columns) {
-        int64_t vectors = tn_cut_evenly(tn_vectors_for(lane, left), lane->tile_vectors).size;
-        tile->columns = tn_lesser(vectors * lane->width, left);
-        run_strips(lane, tile, vectors, tn_cut_evenly(rows, lane->tile_rows[vectors - 1]));
-        move_on(tile, 0, tile->columns * size, tile->columns * size, tile->columns * size);
-    }
-    move_on(tile, 0, -columns * size, -columns * size, -columns * size);
+    const tn_cut panels = tn_cut_evenly(tn_vectors_for(lane, columns), lane->tile_vectors);
+    const tn_cut wide = tn_cut_evenly(rows, lane->tile_rows[panels.size - 1]);
+    const tn_cut narrow =
+        panels.full == panels.pieces ? wide : tn_cut_evenly(rows, lane->tile_rows[panels.size - 2]);
+    do {
+        for (int64_t i = 0, left = columns; left > 0; i++, left -= tile->columns) {
+            int64_t vectors = panels.size - (i >= panels.full);
+            tile->columns = tn_lesser(vectors * lane->width, left);
+            run_strips(lane, tile, vectors, i < panels.full ? wide : narrow);
+            move_on(tile, 0, tile->columns * size, tile->columns * size, tile->columns * size);
+        }
+        move_on(tile, 0, -columns * size, -columns * size, -columns * size);
+    } while (next_slot(tile, slots));
     tile->columns = columns;
 }
 
 TN_INLINE void run_tiles(const tn_lane *lane, tn_tile *tile, int64_t rows, slot_run slots) {
     int64_t vectors = tn_vectors_for(lane, tile->columns);
     if (vectors > lane->tile_vectors) {
-        do
-            run_panels(lane, tile, rows);
-        while (next_slot(tile, &slots));
+        run_panels(lane, tile, rows, &slots);
         return;
     }
     tn_cut cut = tn_cut_evenly(rows, lane->tile_rows[vectors - 1]);
