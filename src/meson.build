@@ -46,7 +46,7 @@ foreach level, parts : levels
     flags = parts[0] + ['-fno-asynchronous-unwind-tables'] + (lane in floats ? [] : ['-fwrapv'])
     flags += lane == 'cast' ? ['-DTN_SUFFIX=' + level] : ['-DTN_SUFFIX=@0@_@1@'.format(lane, level), '-DTN_LANE_' + lane.to_upper()]
     # A short loop that straddles two fetch blocks takes a cycle more each turn.
-    flags += lane in ['f32', 'u8', 'i32', 'i64'] and level != 'baseline' ? ['-falign-loops=32'] : []
+    flags += lane in ['f32', 'i64'] and level != 'baseline' ? ['-falign-loops=32'] : []
     # On x86-64 these are only a fallback for old CPUs.
     small = level == 'baseline' and 'avx2' in levels and lane in warm and get_option('optimization') == '3'
     kernel_objects += static_library(
