@@ -38,6 +38,13 @@ class Dtypes(Case):
             for dtype, values in every_half().items():
                 self.compare_casts(self.wrap(dtype, values, False))
 
+    def test_casts_of_long_runs_of_small_integers(self):
+        for outlier in (0, -(2**31), 2**31, -(2**31) - 1, 2**32, 2**63 - 1, -(2**63)):
+            for bits in (30, 31):
+                values = self.rng.integers(-(2**bits), 2**bits, 700)
+                values[self.rng.integers(640)] = outlier
+                self.compare_casts(self.wrap("i64", values, False))
+
     def test_casts_of_long_runs_of_small_numbers(self):
         wholes = (0, 2**30, -(2**30) - 1, -(2**31), 2**31, -(2**31) - 1, 2**63 - 1, -(2**63))
         for dtype in ("i64", "f32", "f64"):
