@@ -13,6 +13,11 @@ executable('train_step', 'train_step.c', link_with: by_hand, dependencies: measu
 foreach name : ['footprint', 'products', 'tape']
   executable(name, name + '.c', dependencies: measure_dep)
 endforeach
+executable(
+  'two_threads',
+  files('threads/main.c', 'threads/networks.c', 'threads/sequences.c'),
+  dependencies: [measure_dep, threads],
+)
 executable('streams', 'streams.c', c_args: native, dependencies: measure_dep)
 foreach level, parts : levels
   if level != 'baseline'
