@@ -62,10 +62,12 @@ foreach level, parts : levels
 endforeach
 
 sources = files(
+  'runtime/audit.c',
   'runtime/error.c',
   'runtime/heap.c',
   'runtime/machine.c',
   'runtime/partner.c',
+  'runtime/parts.c',
   'runtime/pool.c',
   'runtime/team.c',
   'kernels/copy.c',

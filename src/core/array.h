@@ -3,7 +3,7 @@
 #define TN_CORE_ARRAY_H
 
 #include "kernels/kernels.h"
-#include "runtime/runtime.h"
+#include "runtime/parts.h"
 
 #include <string.h>
 

@@ -69,9 +69,9 @@ static tn_status run_lines(tn_runtime *rt, line_job *job, const tn_array *out, c
     int64_t length = in->shape.dims[axis];
     int64_t line_bytes = length * tn_element_size(job->reads);
     int64_t result_bytes = out->shape.dims[axis] * tn_element_size(job->writes);
-    int parts =
-        tn_parts_for(rt, job->walk.count * line_bytes, TN_STREAM_PER_PART / (job->kernel ? 1 : 4));
-    parts = (int)tn_lesser(parts, job->walk.count);
+    int64_t bytes = job->walk.count * line_bytes;
+    int64_t least = TN_STREAM_PER_PART / (job->kernel ? 1 : 4);
+    int most = (int)tn_lesser(tn_most_parts(rt, bytes, least), job->walk.count);
     job->kernels = rt->kernels;
     job->in = in;
     job->out = out;
@@ -82,7 +82,7 @@ static tn_status run_lines(tn_runtime *rt, line_job *job, const tn_array *out, c
                   tn_larger(4 * TN_BUFFER_BYTES / line_bytes, in->strides[axis] != 1 ? 32
                                                               : job->gathers         ? 1
                                                                                      : 16));
-    tn_walk_spread(&job->walk, parts);
+    tn_walk_spread(&job->walk, most);
     int64_t batch = job->walk.block_columns;
     bool stages = job->writes != out->dtype || out->strides[axis] != 1 ||
                   (batch > 1 && tn_walk_step(&job->walk, 1) != result_bytes);
@@ -91,11 +91,11 @@ static tn_status run_lines(tn_runtime *rt, line_job *job, const tn_array *out, c
     job->part_bytes =
         job->in_bytes + job->out_bytes +
         (job->task == RUNS_KERNEL ? 0 : tn_round_up(32 * length, TN_ALIGNMENT) + 2 * TN_ALIGNMENT);
-    job->scratch = tn_allocate_many(rt, (size_t)parts, (size_t)job->part_bytes);
+    job->scratch = tn_allocate_many(rt, (size_t)most, (size_t)job->part_bytes);
     if (!job->scratch)
         return rt->status;
-    tn_parallel(lines_part, job, parts);
-    tn_release(rt, job->scratch, (size_t)(parts * job->part_bytes));
+    tn_parallel(lines_part, job, (int)tn_lesser(tn_parts_for(rt, bytes, least), most));
+    tn_release(rt, job->scratch, (size_t)(most * job->part_bytes));
     return TN_OK;
 }
 

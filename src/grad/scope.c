@@ -24,6 +24,7 @@ static void end_scope(tn_scope scope, const tn_node *survivor) {
     cx->depth = depth - 1;
     tn_release_since(cx, scope.serial, survivor);
     tn_settle_loans(cx);
+    tn_audit_scope_end(&cx->rt.audit);
 }
 
 tn_status tn_scope_end(tn_scope scope) {

@@ -15,19 +15,25 @@ typedef struct {
     char *scratch;
 } float_job;
 
-/* A product with few rows is bound by loading b, which counts as four rows' worth. The least work
- * and the largest operand for one thread are divided by `nearness`. */
+/* In units of the least for a part. A product with few rows is bound by loading b, which counts as
+ * four rows' worth. */
+static double load_of(const float_job *job, int64_t slots) {
+    const tn_product *p = &job->product;
+    int width = job->plan.lane->width;
+    return (double)slots * (double)(p->rows + 4) * (double)(p->depth + 4) *
+           (double)tn_larger(p->columns, width) / (WORK_PER_PART * width);
+}
+
+/* The least work and the largest operand for one thread are divided by `nearness`. */
 static int parts_for(const tn_runtime *rt, const float_job *job, int64_t slots, int nearness) {
     const tn_product *p = &job->product;
-    double work = (double)slots * (double)(p->rows + 4) * (double)(p->depth + 4) *
-                  (double)tn_larger(p->columns, job->plan.lane->width);
-    double least = (double)WORK_PER_PART * job->plan.lane->width;
+    double load = load_of(job, slots);
     int64_t largest = tn_larger(tn_larger(p->rows, p->columns) * p->depth, p->rows * p->columns);
-    if (work >= 2 * least)
-        return work >= least * rt->threads ? rt->threads : (int)(work / least);
+    if (load >= 2)
+        return load >= rt->threads ? rt->threads : (int)load;
     bool resident = (double)slots * (double)(largest * tn_element_size(p->dtype) * nearness) >=
                     TN_RESIDENT_BYTES;
-    return rt->threads > 1 && (resident || work * nearness >= 2 * least) ? 2 : 1;
+    return rt->threads > 1 && (resident || load * nearness >= 2) ? 2 : 1;
 }
 
 static void run_share(const float_job *job, tn_product piece, int part, int parts, char *scratch) {
@@ -104,7 +110,7 @@ static void slots_part(void *argument, int part, int parts) {
 
 static tn_status run(tn_runtime *rt, float_job *job, tn_task *task, int64_t slots) {
     int most = parts_for(rt, job, slots, TN_NEAR_FACTOR);
-    int parts = most == 2 && parts_for(rt, job, slots, 1) == 1 ? 1 + tn_shares_nearby(rt) : most;
+    int parts = most > 1 ? tn_parts_now(rt, parts_for(rt, job, slots, 1), load_of(job, slots)) : 1;
     size_t bytes = (size_t)(most * tn_scratch_bytes(&job->plan));
     job->scratch = tn_allocate(rt, bytes);
     if (!job->scratch)

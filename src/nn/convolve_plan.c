@@ -99,11 +99,11 @@ static void fill_tables(const tn_conv_plan *plan, int64_t out_rows) {
         plan->counting[i] = i;
 }
 
-static bool allocate(tn_runtime *rt, tn_conv_plan *plan, int64_t out_rows) {
+static bool allocate(tn_runtime *rt, tn_conv_plan *plan, int64_t out_rows, int most_parts) {
     int64_t pixels = times(plan->stack * out_rows, plan->out.width);
     int64_t entries = pixels + plan->depth + tn_larger(pixels, plan->depth) + counted(plan);
     int64_t weights = times(plan->chunks, plan->weight_bytes);
-    int64_t scratch = times(plan->parts, plan->in.band_bytes + plan->out.band_bytes);
+    int64_t scratch = times(most_parts, plan->in.band_bytes + plan->out.band_bytes);
     plan->bytes = (size_t)(weights + scratch + entries * (int64_t)sizeof(int64_t));
     plan->weights = tn_allocate(rt, plan->bytes);
     if (!plan->weights)
@@ -211,7 +211,7 @@ bool tn_plan_convolution(tn_runtime *rt, tn_conv_plan *plan, const tn_convolutio
            2 * plan->chunks <= tn_lesser(pixels / PIXELS_PER_CHUNK, plan->all_bands))
         plan->chunks *= 2;
     size_weights(plan);
-    plan->parts =
-        tn_parts_for(rt, times(pixels, (plan->depth + 16) * plan->out.channels), WORK_PER_PART);
-    return allocate(rt, plan, out_rows);
+    int64_t work = times(pixels, (plan->depth + 16) * plan->out.channels);
+    plan->parts = tn_parts_for(rt, work, WORK_PER_PART);
+    return allocate(rt, plan, out_rows, tn_most_parts(rt, work, WORK_PER_PART));
 }

@@ -61,7 +61,7 @@ bool tn_plan_convolution(tn_runtime *rt, tn_conv_plan *plan, const tn_convolutio
                          const tn_conv_array arrays[TN_CONV_ROLES]);
 
 /* Stages the caller's weight, or fills it with the gradient that the chunks add up to. */
-void tn_move_weights(const tn_runtime *rt, const tn_conv_plan *plan, char *weight);
+void tn_move_weights(tn_runtime *rt, const tn_conv_plan *plan, char *weight);
 
 /* The output rows whose windows have row `tap` of the kernel within the given input rows. */
 TN_INLINE tn_range tn_rows_reaching(const tn_sliding *y, tn_range rows, int64_t tap) {

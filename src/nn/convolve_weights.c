@@ -68,7 +68,7 @@ static void weights_part(void *argument, int part, int parts) {
     }
 }
 
-void tn_move_weights(const tn_runtime *rt, const tn_conv_plan *plan, char *weight) {
+void tn_move_weights(tn_runtime *rt, const tn_conv_plan *plan, char *weight) {
     tn_parallel(weights_part, &(weight_job){plan, weight},
                 tn_parts_for(rt, plan->chunks * plan->weight_bytes, 64 << 10));
 }

@@ -68,12 +68,12 @@ static tn_status run_planes(const tn_call *call, tn_tensor out, tn_tensor in, bo
             (pool->axis ? pool->whole.dims[0] : 1) * (spreads ? pool->y.size : pool->y.places);
         job.plane_bytes = 0;
     }
-    int parts = tn_parts_for(rt, tn_count(&pool->whole) * tn_element_size(tn_array_of(out)->dtype),
-                             TN_STREAM_PER_PART);
-    job.scratch = tn_allocate_many(rt, (size_t)parts, job.plane_bytes);
+    int64_t whole = tn_count(&pool->whole) * tn_element_size(tn_array_of(out)->dtype);
+    size_t most = (size_t)tn_most_parts(rt, whole, TN_STREAM_PER_PART);
+    job.scratch = tn_allocate_many(rt, most, job.plane_bytes);
     if (job.scratch)
-        tn_parallel(pool_part, &job, parts);
-    tn_release(rt, job.scratch, (size_t)parts * job.plane_bytes);
+        tn_parallel(pool_part, &job, tn_parts_for(rt, whole, TN_STREAM_PER_PART));
+    tn_release(rt, job.scratch, most * job.plane_bytes);
     return rt->status;
 }
 

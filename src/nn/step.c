@@ -87,24 +87,27 @@ static void update_part(void *argument, int part, int parts) {
     }
 }
 
-/* Points the slots at this step's arrays, and returns how many bytes may be shared out. */
-static int64_t gather_arrays(tn_optimizer *opt, step_job *job) {
-    int64_t bytes = 0;
+/* Points the slots at this step's arrays, and returns into how many parts to cut them. */
+static int gather_arrays(tn_optimizer *opt, step_job *job) {
+    int64_t resident = 0;
+    int least_parts = 1;
     for (size_t i = 0; i < opt->count; i++) {
         tn_slot *slot = &opt->slots[i];
         const tn_node *param = opt->params[i].node;
         slot->stored = tn_real_dtype(param->array.dtype);
         slot->weights = param->array.data;
         slot->gradient = param->gradient ? param->gradient->array.data : NULL;
-        slot->shared = param->gradient && bytes_of(slot) >= (param->gradient->storage->shared_rows
-                                                                 ? SMALLEST_SHARED
-                                                                 : TN_RESIDENT_BYTES);
-        if (slot->shared) {
-            job->shared |= UINT64_C(1) << i % 64;
-            bytes += bytes_of(slot);
-        }
+        bool large = slot->gradient && bytes_of(slot) >= TN_RESIDENT_BYTES;
+        bool spread = slot->gradient && bytes_of(slot) >= SMALLEST_SHARED &&
+                      param->gradient->storage->shared_rows;
+        slot->shared = large || spread;
+        job->shared |= (uint64_t)slot->shared << i % 64;
+        resident += large ? bytes_of(slot) : 0;
+        least_parts = spread ? 2 : least_parts;
     }
-    return bytes;
+    tn_runtime *rt = &opt->cx->rt;
+    return (int)tn_larger(tn_parts_for(rt, resident, TN_RESIDENT_BYTES / 2),
+                          tn_lesser(least_parts, rt->threads));
 }
 
 static void step(tn_optimizer *opt) {
@@ -115,9 +118,7 @@ static void step(tn_optimizer *opt) {
         return;
     }
     step_job job = {rt->kernels, opt, 0, SIZE_MAX};
-    int64_t bytes = gather_arrays(opt, &job);
-    int parts = (int)tn_larger(tn_parts_for(rt, bytes, TN_RESIDENT_BYTES / 2),
-                               bytes > 0 && rt->threads > 1 ? 2 : 1);
+    int parts = gather_arrays(opt, &job);
     if (opt->checks_finite)
         tn_parallel(check_part, &job, parts);
     size_t culprit = atomic_load(&job.culprit);

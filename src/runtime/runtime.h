@@ -2,6 +2,7 @@
 #ifndef TN_RUNTIME_RUNTIME_H
 #define TN_RUNTIME_RUNTIME_H
 
+#include "runtime/audit.h"
 #include "runtime/heap.h"
 #include "runtime/partner.h"
 #include "runtime/team.h"
@@ -16,6 +17,7 @@ typedef struct {
     const char *inner_call; /* the op that is running for it, or NULL between calls */
     tn_heap heap;
     tn_partner partner;
+    tn_audit audit;
     bool shared_rows; /* set by a product that shares out the rows of its result */
     char message[768];
 } tn_runtime;
@@ -49,30 +51,6 @@ TN_INLINE void *tn_allocate_many(tn_runtime *rt, size_t count, size_t size) {
 
 TN_INLINE void tn_release(tn_runtime *rt, void *block, size_t size) {
     tn_heap_free(&rt->heap, block, size);
-}
-
-/* A weight this large is always shared out by rows, in products and in updates alike. A smaller one
- * is updated where its gradient was computed: moving that would cost more than sharing saves. */
-#define TN_RESIDENT_BYTES (192 << 10)
-
-/* Into how many parts to cut `work` so that each gets at least `least` of it. */
-TN_INLINE int tn_parts_for(const tn_runtime *rt, int64_t work, int64_t least) {
-    return work < 2 * least ? 1 : (int)tn_lesser(rt->threads, work / least);
-}
-
-/* A partner that is near pays for this many times less work. */
-#define TN_NEAR_FACTOR 6
-
-TN_INLINE bool tn_shares_nearby(tn_runtime *rt) {
-    return rt->threads > 1 && tn_partner_is_near(&rt->partner);
-}
-
-/* tn_parts_for, or 2 for less work while the partner is near. That can change from call to call, so
- * what a caller allocates must not depend on it. */
-TN_INLINE int tn_parts_nearby(tn_runtime *rt, int64_t work, int64_t least) {
-    if (work < 2 * least && work * TN_NEAR_FACTOR >= 2 * least)
-        return 1 + tn_shares_nearby(rt);
-    return tn_parts_for(rt, work, least);
 }
 
 #endif
