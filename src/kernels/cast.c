@@ -276,13 +276,26 @@ EACH_PAIR(DEFINE)
      JOINS_I64_AND_FLOAT(from, to))
 #elif defined(__AVX2__)
 #define IS_HOT(dtype) (IS_WIDE_FLOAT(dtype) || (dtype) == TN_I32)
-#define WANTED(from, to)                                                                      \
-    (IS_HOT(from) || IS_HOT(to) || (to) == TN_BOOL || (to) == TN_U8 || IS_STAGED(from, to) || \
-     ((from) < TN_I64 && ((to) == TN_I64 || (to) == TN_U64)))
+#define WANTED(from, to)                                        \
+    (IS_HOT(from) || IS_HOT(to) || IS_STAGED(from, to) ||       \
+     ((from) < TN_C64 && ((to) == TN_BOOL || (to) == TN_U8)) || \
+     ((from) <= TN_U64 && (to) <= TN_U64))
 #else
 #define WANTED(from, to) 1
 #endif
 
-#define ENTRY(from, to) \
-    [TN_##from][TN_##to] = WANTED(TN_##from, TN_##to) ? cast_##from##_##to : NULL,
+/* Between integers, a sign matters only in a source that is widened, so the pairs share loops. */
+/* clang-format off */
+#define BY_WIDTH(dtype, loop) \
+    ((dtype) <= TN_U8 ? loop##U8 : (dtype) <= TN_U16 ? loop##U16 : (dtype) <= TN_U32 ? loop##U32 : loop##U64)
+#define NARROWING(from, to) \
+    ((from) <= TN_U8 ? cast_U8_U8 : (from) <= TN_U16 ? BY_WIDTH(to, cast_U16_) : \
+     (from) <= TN_U32 ? BY_WIDTH(to, cast_U32_) : BY_WIDTH(to, cast_U64_))
+#define LOOP(from, to) \
+    (TN_##from > TN_U64 || TN_##to > TN_U64 || TN_##to == TN_BOOL ? cast_##from##_##to : \
+     TN_##from == TN_BOOL || (TN_##to + 1) / 2 > (TN_##from + 1) / 2 ? BY_WIDTH(TN_##to, cast_##from##_) : \
+     NARROWING(TN_##from, TN_##to))
+/* clang-format on */
+
+#define ENTRY(from, to) [TN_##from][TN_##to] = WANTED(TN_##from, TN_##to) ? LOOP(from, to) : NULL,
 tn_casts TN_JOIN(tn_casts_, TN_SUFFIX) = {EACH_PAIR(ENTRY)};
