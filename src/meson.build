@@ -72,6 +72,7 @@ sources = files(
   'runtime/team.c',
   'kernels/copy.c',
   'kernels/levels.c',
+  'kernels/masks.c',
   'kernels/rank.c',
   'kernels/stream.c',
   'core/copy.c',

@@ -9,7 +9,7 @@
 tn_status tn_core_lines(tn_runtime *rt, const tn_array *out, const tn_array *in, int axis,
                         tn_rows_kernel *kernel, tn_dtype reads, tn_dtype writes);
 
-/* Sorts in a float lane, with NaN as the largest value. For lines of at most TN_LONGEST_NETWORK. */
+/* Sorts in a float lane, with NaN as the largest value. */
 tn_status tn_core_sort(tn_runtime *rt, const tn_array *out, const tn_array *in, int axis,
                        bool descending, tn_dtype lane);
 

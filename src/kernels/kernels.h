@@ -169,7 +169,8 @@ typedef struct {
     /* Copies whole cache lines to an aligned place, around the caches. It asks for as many from
      * `coming` on, so that reading goes on meanwhile. */
     void (*stream)(char *to, const char *from, size_t bytes, const char *coming);
-    /* Sorts a line, with NaN as the largest value. `room` is aligned and a vector longer. */
+    /* Sorts a line, with NaN as the largest value. `room` is aligned, and for twice the line and
+     * two vectors. */
     void (*sort)(void *out, const void *in, int64_t count, bool descending, void *room);
     tn_rows_kernel *softmax, *log_softmax; /* dense rows */
     /* Either of them down columns, in three steps. The second takes all the bands of the columns,
@@ -222,9 +223,6 @@ void tn_copy_block(const tn_kernels *kernels, int64_t size, tn_block to, tn_bloc
 
 /* picked = whole[index] */
 bool tn_copy_at(int64_t size, const tn_index_run *run);
-
-/* Beyond this length, a sorting network loses to a radix sort. */
-#define TN_LONGEST_NETWORK (1 << 16)
 
 /* The positions of the first `wanted` elements in sorted order, with NaN largest and ties in order.
  * The dtype is f32, f64, i32, i64 or u64. `room` is aligned, for 4 * count + 16 values. */

@@ -6,6 +6,9 @@
 /* Up to this many results, keeping a sorted list beats passes over every key. */
 enum { SHORT_LIST = 16, DIGITS = 256, CHUNK = 32 };
 
+/* What a finite double has room for beside a key of 32 bits. */
+enum { POSITION_BITS = 29 };
+
 /* The list grows at the front of `keys`, where it can only overwrite keys already seen. */
 static void rank_by_insertion(int64_t *positions, uint64_t *keys, int64_t count, int64_t wanted) {
     int64_t held = 0;
@@ -54,13 +57,13 @@ static void rank_by_digits(int64_t *positions, uint64_t *keys, int64_t count, in
 
 /* A key of up to 32 bits with its position below it makes a positive double, and no two are equal.
  */
-static void rank_by_network(const tn_kernels *kernels, int64_t *positions, uint64_t *keys,
+static void rank_as_doubles(const tn_kernels *kernels, int64_t *positions, uint64_t *keys,
                             int64_t count, int64_t wanted) {
     for (int64_t i = 0; i < count; i++)
-        keys[i] = UINT64_C(1) << 62 | keys[i] << 16 | (uint64_t)i;
+        keys[i] = UINT64_C(1) << 62 | keys[i] << POSITION_BITS | (uint64_t)i;
     kernels->lanes[TN_F64]->sort(keys, keys, count, false, keys + tn_round_up(count, 8));
     for (int64_t i = 0; i < wanted; i++)
-        positions[i] = (int64_t)(keys[i] % TN_LONGEST_NETWORK);
+        positions[i] = (int64_t)(keys[i] % (1U << POSITION_BITS));
 }
 
 /* Both zeros get one key, and every NaN the highest. */
@@ -105,9 +108,9 @@ static void rank_whole(const tn_kernels *kernels, int64_t *positions, int64_t wa
     if (!tn_is_float(dtype) && wanted > SHORT_LIST)
         span = rebase(room, count);
     bool few_digits = wanted > 4 * SHORT_LIST && span <= (count < 4096 ? UINT8_MAX : UINT16_MAX);
-    if (span <= UINT32_MAX && !few_digits && count <= TN_LONGEST_NETWORK &&
+    if (span <= UINT32_MAX && !few_digits && count <= 1 << POSITION_BITS &&
         (wanted > SHORT_LIST || 8 * wanted > count))
-        rank_by_network(kernels, positions, room, count, wanted);
+        rank_as_doubles(kernels, positions, room, count, wanted);
     else if (wanted <= 4 * SHORT_LIST)
         rank_by_insertion(positions, room, count, wanted);
     else

@@ -101,8 +101,7 @@ static tn_tensor sorted(tn_context *cx, tn_tensor t, int axis, bool descending) 
     if (tn_resolve_axis(&cx->rt, tn_dims_of(t), &axis))
         return TN_NONE;
     order_attributes order = {.axis = axis, .descending = descending};
-    if (!tn_would_record(cx, &t, 1) && tn_dims_of(t)->dims[axis] <= TN_LONGEST_NETWORK &&
-        fits_floats(t, &order.lane))
+    if (!tn_would_record(cx, &t, 1) && fits_floats(t, &order.lane))
         return tn_run_op(cx, &sort_op, &t, 1, &order, 0);
     return tn_take_along_axis(t, ranked(cx, t, axis, descending, NULL), axis);
 }

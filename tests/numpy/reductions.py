@@ -257,6 +257,21 @@ class Reductions(Case):
                     x = self.wrap("i64", self.rng.permutation(values), False)
                     self.check(self.tn.sort(x, 0, False), "i64", np.sort(values))
 
+    def test_long_lines_are_sorted_whatever_their_pattern(self):
+        for _ in self.rounds(2):
+            for dtype, length in itertools.product(("f32", "f64"), (257, 520, 1031, 70001)):
+                ramp = np.arange(length)
+                limits = np.finfo(NUMPY[dtype])
+                edges = [np.nan, np.inf, -np.inf, limits.max, limits.min, 0.0, -0.0, limits.tiny]
+                lines = [ramp, -ramp, abs(ramp - length // 2), ramp % 3, ramp > 9, 0 * ramp]
+                lines += [self.rng.normal(size=length), self.rng.choice(edges, length)]
+                lines += [np.where(ramp % 50, edge, ramp) for edge in edges]
+                values = np.array(lines, NUMPY[dtype])
+                x = self.wrap(dtype, values, False)
+                self.check(self.tn.sort(x, 1, False), dtype, np.sort(values))
+                self.check(self.tn.sort(x, 1, True), dtype, np.sort(values)[:, ::-1])
+                self.check(self.tn.argsort(x, 1, False), "i64", np.argsort(values, kind="stable"))
+
     def test_the_first_few_of_long_lines(self):
         for _ in self.rounds(40):
             dtype = self.choose(("f32", "f64", "i32", "u64", "f16"))

@@ -15,6 +15,27 @@ TN_INLINE vec exchanged(vec a, int64_t distance) {
     return distance == 2 ? SHUFFLE(a, a, ACROSS_2) : SHUFFLE(a, a, ACROSS_1);
 }
 
+/* Each group of 2 * half lanes in reverse, for such a `half`. */
+TN_INLINE vec mirrored(vec a, int64_t half) {
+#define MIRROR_2(i) (((i) ^ 3) % LANE_COUNT)
+#define MIRROR_4(i) (((i) ^ 7) % LANE_COUNT)
+#define MIRROR_8(i) (((i) ^ 15) % LANE_COUNT)
+    if (half > 2)
+        return half == 8 ? SHUFFLE(a, a, MIRROR_8) : SHUFFLE(a, a, MIRROR_4);
+    return half == 2 ? SHUFFLE(a, a, MIRROR_2) : exchanged(a, 1);
+}
+
+/* The lower half of each such group from a, and the upper half from b. */
+TN_INLINE vec blended(vec a, vec b, int64_t half) {
+#define BLEND_1(i) ((i) + (i) % 2 * LANE_COUNT)
+#define BLEND_2(i) ((i) + (i) / 2 % 2 * LANE_COUNT)
+#define BLEND_4(i) ((i) + (i) / 4 % 2 * LANE_COUNT)
+#define BLEND_8(i) ((i) + (i) / 8 * LANE_COUNT)
+    if (half > 2)
+        return half == 8 ? SHUFFLE(a, b, BLEND_8) : SHUFFLE(a, b, BLEND_4);
+    return half == 2 ? SHUFFLE(a, b, BLEND_2) : SHUFFLE(a, b, BLEND_1);
+}
+
 /* Every lane combined with every other, pairwise. */
 TN_INLINE scalar collapse(vec combine(vec, vec), vec a) {
     UNROLL
@@ -54,6 +75,33 @@ TN_INLINE vec merge_few(vec combine(vec, vec), const vec *vectors, int count, in
 /* Vectors are merged this many at a time, and then the results. */
 #define FEW (LANE_COUNT < 4 ? LANE_COUNT : 4)
 #define FEWS (LANE_COUNT / FEW)
+
+#ifdef __AVX2__
+#define SPLITS_VECTORS 1
+
+/* Stores the lanes below the pivot at the start of one vector and the others at the end of another,
+ * which may be the same, and returns how many are below. The rest of each is overwritten. */
+TN_INLINE int64_t store_split(scalar *front, scalar *back, vec a, vec pivot) {
+#ifdef __AVX512F__
+    unsigned low = TN_JOIN(INTRINSIC(cmp), _mask)(a, pivot, _CMP_LT_OQ);
+    int lows = __builtin_popcount(low);
+    vec highs = INTRINSIC(maskz_compress)(LANE_BITS(WIDTH) ^ (LANE_BITS(WIDTH) & low), a);
+    store(front, INTRINSIC(maskz_compress)(LANE_BITS(WIDTH) & low, a));
+    store_part(back + lows, highs, WIDTH - lows);
+    return lows;
+#else
+    unsigned low = (unsigned)_mm256_movemask_ps((__m256)(a < pivot));
+    __m256i order = _mm256_srlv_epi32(_mm256_set1_epi32((int)tn_set_bits_first[low]),
+                                      _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28));
+    vec both = (vec)_mm256_permutevar8x32_ps((__m256)a, order);
+    store(front, both);
+    store(back, both);
+    return __builtin_popcount(low) / (SCALAR_BYTES / 4);
+#endif
+}
+#else
+#define SPLITS_VECTORS 0
+#endif
 
 static TN_NOINLINE vec gathered(const scalar *from, int64_t stride, int64_t count) {
     scalar lanes[LANE_COUNT] = {0};

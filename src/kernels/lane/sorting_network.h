@@ -1,7 +1,7 @@
 /* A bitonic sorting network. Every comparator puts the smaller value first, so those that would
  * reach past the end can simply be left out. */
-#ifndef TN_KERNELS_LANE_SORT_H
-#define TN_KERNELS_LANE_SORT_H
+#ifndef TN_KERNELS_LANE_SORTING_NETWORK_H
+#define TN_KERNELS_LANE_SORTING_NETWORK_H
 
 #include "kernels/lane/across.h"
 
@@ -14,16 +14,7 @@ TN_INLINE void order_pair(vec *low, vec *high) {
 
 /* Orders each lane with its partner, which lies in the other half of its group of 2 * half. */
 TN_INLINE vec order_lanes(vec a, vec partners, int64_t half) {
-    mask upper = ((mask){EACH_LANE(LANE_NUMBER)} & (word)half) != 0;
-    return pick(upper, above(a, partners), below(a, partners));
-}
-
-/* Each group of 2 * half lanes in reverse. */
-TN_INLINE vec mirrored(vec a, int64_t half) {
-    UNROLL
-    for (int64_t distance = half; distance > 0; distance /= 2)
-        a = exchanged(a, distance);
-    return a;
+    return blended(below(a, partners), above(a, partners), half);
 }
 
 TN_INLINE vec finish_merge(vec a, int64_t distance) {
@@ -33,7 +24,7 @@ TN_INLINE vec finish_merge(vec a, int64_t distance) {
     return a;
 }
 
-static void sort_vectors(vec *values, int64_t count) {
+static TN_NOINLINE void sort_vectors(vec *values, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
         UNROLL
         for (int64_t half = 1; half < WIDTH; half *= 2)
@@ -55,22 +46,6 @@ static void sort_vectors(vec *values, int64_t count) {
         for (int64_t i = 0; i < count; i++)
             values[i] = finish_merge(values[i], WIDTH / 2);
     }
-}
-
-/* NaN travels as infinity, and is put back at the end. */
-static void sort(void *out, const void *in, int64_t count, bool descending, void *room) {
-    vec *values = room;
-    const scalar sign = descending ? -1 : 1;
-    mask nans = {0};
-    EACH_VECTOR(count, vec value = load_some((const scalar *)in + i, n); nans -= is_nan(value);
-                values[i / WIDTH] =
-                    padded(pick(is_nan(value), splat(INFINITY), value) * sign, n, splat(INFINITY)));
-    sort_vectors(values, tn_divide_up(count, WIDTH));
-    EACH_VECTOR(count, store_some((scalar *)out + i, values[i / WIDTH] * sign, n));
-    scalar *next = (scalar *)out + (descending ? 0 : count - 1);
-    for (int lane = 0; lane < WIDTH; lane++)
-        for (word i = 0; i < nans[lane]; i++, next += descending ? 1 : -1)
-            *next = NAN;
 }
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef TN_KERNELS_LANE_VECTOR_H
 #define TN_KERNELS_LANE_VECTOR_H
 
+#include "kernels/masks.h"
 #include "kernels/table.h"
 
 #include <float.h>
@@ -209,10 +210,7 @@ TN_INLINE vec padded(vec value, int64_t count, vec filler) {
 /* One bool per lane. */
 TN_INLINE void store_truth(uint8_t *to, truth value, int64_t count) {
 #if VECTOR_BYTES == 32
-    /* Each byte gets a copy of the lanes' bits, keeps its own, and carries it up to the top. */
-    uint64_t own =
-        (uint64_t)INTRINSIC(movemask)((vec)value) * 0x0101010101010101 & 0x8040201008040201;
-    uint64_t narrow = (own + 0x7F7F7F7F7F7F7F7F) >> 7 & 0x0101010101010101;
+    uint64_t narrow = tn_bits_as_bytes[INTRINSIC(movemask)((vec)value)];
 #else
     typedef uint8_t bytes __attribute__((vector_size(LANE_COUNT)));
     bytes narrow = __builtin_convertvector(value, bytes) & 1;
