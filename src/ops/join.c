@@ -18,8 +18,63 @@ static tn_status check_join(const tn_call *call, tn_array *output) {
     return tn_check_given_shape(call, output);
 }
 
+/* In bytes. A pass for each input would write short rows in pieces, so those go a band at a time.
+ */
+enum { SHORT_ROW = 16 << 10, BAND = 16 << 10, LEAST_PIECE = 512 };
+
+/* Dense inputs as matrices with the same rows, to be put side by side. */
+typedef struct {
+    const tn_call *call;
+    const tn_kernels *kernels;
+    tn_dtype dtype;
+    tn_block out;
+    int64_t rows;
+    int64_t inner; /* elements for each place on the axis */
+} band_job;
+
+static void bands_part(void *argument, int part, int parts) {
+    const band_job *job = argument;
+    const tn_call *call = job->call;
+    tn_range share = tn_share(job->rows, 1, part, parts);
+    int64_t band = tn_divide_up(tn_larger(BAND, LEAST_PIECE * (int64_t)call->count), job->out.row);
+    for (int64_t row = share.start; row < share.stop; row += band) {
+        int64_t start = 0;
+        for (size_t i = 0; i < call->count; i++) {
+            const tn_array *input = tn_array_of(call->inputs[i]);
+            int64_t columns = width_of(call->attributes, call->inputs[i]) * job->inner;
+            if (columns > 0)
+                tn_transfer(job->kernels, tn_block_at(job->out, row, start), job->dtype,
+                            tn_block_at(tn_dense_block(input->data, input->dtype, columns), row, 0),
+                            input->dtype, tn_lesser(band, share.stop - row), columns);
+            start += columns;
+        }
+    }
+}
+
+/* False if the rows are long or an input is not dense. */
+static bool join_in_bands(const tn_call *call, const tn_array *output, int axis) {
+    int64_t count = tn_count(&output->shape);
+    int64_t columns = output->shape.dims[axis] * output->strides[axis];
+    bool fits = count > 0 && columns * tn_element_size(output->dtype) <= SHORT_ROW;
+    for (size_t i = 0; fits && i < call->count; i++)
+        fits = tn_is_dense(tn_array_of(call->inputs[i]));
+    if (!fits)
+        return false;
+    tn_runtime *rt = &call->cx->rt;
+    band_job job = {call,
+                    rt->kernels,
+                    output->dtype,
+                    tn_dense_block(output->data, output->dtype, columns),
+                    count / columns,
+                    output->strides[axis]};
+    tn_parallel(bands_part, &job, tn_parts_over(rt, output));
+    return true;
+}
+
 static tn_status run_join(const tn_call *call, const tn_array *output) {
     const join_attributes *join = call->attributes;
+    if (join_in_bands(call, output, join->axis))
+        return TN_OK;
     int64_t start = 0;
     for (size_t i = 0; i < call->count; i++) {
         const tn_array *input = tn_array_of(call->inputs[i]);

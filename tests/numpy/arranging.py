@@ -201,6 +201,19 @@ class Arranging(Case):
                         join([cast(part.values, dtype) for part in parts], axis),
                     )
 
+    def test_tall_matrices_are_joined_side_by_side(self):
+        for _ in self.rounds(12):
+            rows, dtypes = self.choose((97, 3001)), self.choose((("f32", "u8"), ("f64",), ("i16",)))
+            widths = [self.choose((0, 1, 3, 40)) for _ in range(self.choose((2, 50)))] + [5]
+            kinds = [self.choose(dtypes) for _ in widths[1:]] + [dtypes[0]]
+            values = [
+                self.rng.integers(0, 200, (rows, width)).astype(NUMPY[kind])
+                for width, kind in zip(widths, kinds)
+            ]
+            parts = [self.tn.copy(self.wrap(*pair, False)) for pair in zip(kinds, values)]
+            joined = self.tn.concat(tensors(parts), len(parts), 1)
+            self.check(joined, dtypes[0], np.concatenate(values, 1))
+
     def test_pad_and_triangles(self):
         for x, _ in self.cases(100, 2):
             before, after = self.rng.integers(0, 3 if x.values.ndim < 5 else 2, (2, x.values.ndim))
