@@ -36,6 +36,39 @@ static TN_COLD tn_status undefined(tn_runtime *rt, const tn_step *step, tn_dtype
                     tn_signatures[step->function].name + 3, tn_dtype_name(dtype));
 }
 
+/* Whether the result has the same bits for integers with a sign and without. */
+static bool ignores_sign(tn_function function) {
+    switch (function) {
+    case TN_FN_ADD:
+    case TN_FN_SUB:
+    case TN_FN_MUL:
+    case TN_FN_NEGATIVE:
+    case TN_FN_SQUARE:
+    case TN_FN_WHERE:
+    case TN_FN_EQUAL:
+    case TN_FN_NOT_EQUAL:
+    case TN_FN_BITWISE_AND:
+    case TN_FN_BITWISE_OR:
+    case TN_FN_BITWISE_XOR:
+    case TN_FN_BITWISE_INVERT:
+    case TN_FN_BITWISE_LEFT_SHIFT:
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* A kernel that spares a dtype the widening to its lane's, or NULL. */
+static tn_map_kernel *narrow_kernel(const tn_kernels *kernels, tn_dtype dtype,
+                                    tn_function function) {
+    const tn_lane *lane = kernels->lanes[dtype];
+    if (tn_is_half(dtype))
+        return lane->halves ? lane->halves[dtype - TN_F16].map[function] : NULL;
+    if ((dtype == TN_I8 || dtype == TN_U32) && ignores_sign(function))
+        return kernels->lanes[dtype == TN_I8 ? TN_U8 : TN_I32]->map[function];
+    return NULL;
+}
+
 tn_status tn_plan_stage(tn_runtime *rt, tn_stage *stage, const tn_step *step,
                         const tn_dtype *dtypes) {
     const tn_signature *signature = &tn_signatures[step->function];
@@ -83,13 +116,13 @@ tn_status tn_plan_stage(tn_runtime *rt, tn_stage *stage, const tn_step *step,
     }
     const tn_lane *lane = rt->kernels->lanes[common];
     bool test = signature->typing == TN_TYPING_TEST || signature->typing == TN_TYPING_LOGICAL;
-    tn_map_kernel *in_halves =
-        tn_is_half(common) && lane->halves ? lane->halves[common - TN_F16].map[kernel] : NULL;
-    stage->kernel = in_halves ? in_halves : lane->map[kernel];
+    tn_map_kernel *narrow =
+        lane->dtype == common ? NULL : narrow_kernel(rt->kernels, common, kernel);
+    stage->kernel = narrow ? narrow : lane->map[kernel];
     stage->function = (uint8_t)step->function;
     stage->operands = signature->operands;
     stage->common = (uint8_t)common;
-    stage->lane = (uint8_t)(in_halves ? common : lane->dtype);
+    stage->lane = (uint8_t)(narrow ? common : lane->dtype);
     stage->written = test ? TN_BOOL : stage->lane;
     stage->result = (uint8_t)result;
     return stage->kernel ? TN_OK : undefined(rt, step, common);
