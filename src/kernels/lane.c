@@ -23,6 +23,9 @@
 #include "kernels/lane/accumulate.h"
 #include "kernels/lane/fold.h"
 #include "kernels/lane/map.h"
+#ifndef COMPLEX_LANE
+#include "kernels/lane/extremes.h"
+#endif
 #if defined(TN_LANE_F32) && defined(__AVX2__) && defined(__F16C__)
 #include "kernels/lane/halves.h"
 #endif

@@ -257,6 +257,21 @@ class Reductions(Case):
                     x = self.wrap("i64", self.rng.permutation(values), False)
                     self.check(self.tn.sort(x, 0, False), "i64", np.sort(values))
 
+    def test_the_first_extreme_of_lines_of_any_length(self):
+        for _ in self.rounds(150):
+            dtype = self.choose(("f32", "f64", "u8", "i32", "i64", "u64"))
+            length = self.choose((224, 256, 512, 896, 1024, 2048, 57344, 65536, 150000))
+            length += self.choose((-1, 0, 1, 37))
+            values = self.rng.integers(1, 200, (70 if length < 300 else 3, length))
+            values = values.astype(NUMPY[dtype])
+            for row in values:
+                for extreme in 0, 255, 0 if dtype in EXACT or self.rng.random() < 0.7 else np.nan:
+                    places = self.choose((0, length - 1, self.rng.integers(length, size=3)))
+                    row[places] = extreme
+            x = self.wrap(dtype, values, False)
+            self.check(self.tn.argmax(x, 1), "i64", values.argmax(1))
+            self.check(self.tn.argmin(x, 1), "i64", values.argmin(1))
+
     def test_long_lines_are_sorted_whatever_their_pattern(self):
         for _ in self.rounds(2):
             for dtype, length in itertools.product(("f32", "f64"), (257, 520, 1031, 70001)):

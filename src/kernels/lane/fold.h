@@ -190,44 +190,4 @@ static bool all_finite(const void *in, int64_t count) {
 }
 #endif
 
-#ifndef COMPLEX_LANE
-/* Where an extreme of the line first stands. If the line has a NaN, its extremes are NaN. */
-TN_INLINE int64_t find(const scalar *in, int64_t count, scalar extreme) {
-    int64_t start = 0;
-#ifdef VECTOR_BYTES
-    /* A branch per vector would be mispredicted in every line, so each stretch is searched whole.
-     */
-    for (const int64_t stretch = 32 * WIDTH; !isnan(extreme) && start < count; start += stretch) {
-        vec ahead = (scalar)stretch - lane_numbers();
-        vec most_ahead = splat(0);
-        EACH_VECTOR(tn_lesser(stretch, count - start),
-                    most_ahead = above(
-                        most_ahead, (vec)((mask)ahead & (load_some(in + start + i, n) == extreme)));
-                    ahead -= (scalar)WIDTH);
-        scalar distance = collapse(above, most_ahead);
-        if (distance > 0)
-            return start + stretch - (int64_t)distance;
-    }
-    start = 0;
-#endif
-    while (start + 1 < count && in[start] != extreme && !isnan((double)in[start]))
-        start++;
-    return start;
-}
-
-static void argmax(void *out, const void *in, int64_t pitch, int64_t rows, int64_t columns) {
-    for (int64_t row = 0; row < rows; row++) {
-        const scalar *line = row_at(in, pitch, row);
-        ((int64_t *)out)[row] = find(line, columns, line_MAX(line, columns));
-    }
-}
-
-static void argmin(void *out, const void *in, int64_t pitch, int64_t rows, int64_t columns) {
-    for (int64_t row = 0; row < rows; row++) {
-        const scalar *line = row_at(in, pitch, row);
-        ((int64_t *)out)[row] = find(line, columns, line_MIN(line, columns));
-    }
-}
-#endif
-
 #endif
