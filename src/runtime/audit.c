@@ -3,7 +3,8 @@
 #include <math.h>
 
 /* In samples. A check times rounds without the workers, of which the first two refill the caller's
- * cache. At these intervals, trying the slower way takes about 1% of the time. */
+ * cache, and the wait for it is for each worker. At these intervals, trying the slower way takes
+ * about 1% of the time. */
 enum {
     FIRST_CHECK = 256,
     NEXT_CHECK = 4096,
@@ -19,8 +20,8 @@ enum { ODD_ROUND = 8, MOST_ODDNESS = 4 * ODD_ROUND };
 /* Reading the clock would show in shorter rounds, so only one in this long is a sample. */
 #define SAMPLE_SECONDS 100e-6
 
-/* Longer rounds are never checked, as that would hold them up noticeably. */
-#define LONGEST_ROUND 2e-3
+/* A round is not checked if that might hold it up for longer. */
+#define LONGEST_DELAY 4e-3
 
 #define TOLERANCE 1.02
 
@@ -45,13 +46,15 @@ static void sample_alone(tn_audit *audit, double seconds) {
 /* Workers that lose after a good spell may have met a passing load, and are soon tried again. */
 static void sample_shared(tn_audit *audit, double seconds) {
     double alone = median(audit->alone);
+    int workers = (int)tn_larger(audit->parts - 1, 1);
     if (alone > 0)
         audit->losses = (int)tn_larger(audit->losses + (seconds > TOLERANCE * alone ? 1 : -1), 0);
     if (audit->losses == LOSSES)
         go_solo(audit, audit->samples > SETTLED
                            ? CHECK
                            : (int)tn_lesser(8 * (int64_t)audit->patience, MOST_PATIENCE));
-    else if (audit->samples >= (alone > 0 ? NEXT_CHECK : FIRST_CHECK) && seconds < LONGEST_ROUND)
+    else if (audit->samples >= workers * (alone > 0 ? NEXT_CHECK : FIRST_CHECK) &&
+             workers * seconds < LONGEST_DELAY)
         go_solo(audit, CHECK);
 }
 
@@ -70,6 +73,6 @@ void tn_audit_round(tn_audit *audit, double seconds) {
         return;
     }
     audit->skipped = (int)(SAMPLE_SECONDS / fmax(seconds, 1e-7));
-    audit->samples += audit->samples < NEXT_CHECK;
+    audit->samples += audit->samples < NEXT_CHECK * TN_MAX_THREADS;
     (audit->solo ? sample_alone : sample_shared)(audit, seconds);
 }

@@ -10,6 +10,7 @@
 typedef struct {
     double load;     /* of this round's jobs so far */
     double usual;    /* of the rounds under audit; equal loads count as the same work */
+    int parts;       /* the most that one of their jobs is worth */
     int oddness;     /* rises with rounds of another load, and falls with usual ones */
     int skipped;     /* usual rounds until the next sample */
     double started;  /* the time of this round's first job, if the round is a sample */
@@ -22,10 +23,11 @@ typedef struct {
 
 /* Counts a job that might be shared, and returns whether it is to stay on the caller. Work beyond
  * that of the usual round never does. */
-TN_INLINE bool tn_audit_job(tn_audit *audit, double load) {
+TN_INLINE bool tn_audit_job(tn_audit *audit, int parts, double load) {
     if (audit->load == 0 && audit->skipped == 0)
         audit->started = tn_seconds();
     audit->load += load;
+    audit->parts = (int)tn_larger(audit->parts, parts);
     return audit->solo && audit->load <= audit->usual;
 }
 

@@ -8,13 +8,14 @@
 /* A program whose rounds take `alone` or `shared` seconds, give or take 5%. */
 typedef struct {
     double alone, shared;
+    int parts;
     tn_audit audit;
     double awake; /* for how long the workers have been wanted */
     int solo_rounds;
 } program;
 
 static double play_round(program *p, double load) {
-    bool solo = tn_audit_job(&p->audit, load);
+    bool solo = tn_audit_job(&p->audit, p->parts, load);
     double seconds = solo ? p->alone : p->awake < WAKING_SECONDS ? 1.1 * p->alone : p->shared;
     seconds *= 0.95 + 0.001 * (double)random_below(100);
     p->awake = solo ? 0 : p->awake + seconds;
@@ -46,6 +47,13 @@ TEST(repeated_work_goes_the_faster_way) {
     }
 }
 
+TEST(many_workers_are_checked_less_often) {
+    program p = {.alone = 1.6e-3, .shared = 0.1e-3, .parts = 16};
+    for (int i = 0; i < 8; i++)
+        assert_true(regret(&p, 4000) < 1.025);
+    assert_in_range(p.solo_rounds, 5, 10);
+}
+
 TEST(the_verdict_follows_cores_that_move) {
     program p = {.alone = 100e-6};
     for (int move = 0; move < 4; move++) {
@@ -67,7 +75,7 @@ TEST(a_passing_load_costs_the_workers_only_a_moment) {
 }
 
 TEST(long_rounds_and_work_that_keeps_changing_are_left_as_they_are) {
-    program slow = {.alone = 5e-3, .shared = 3e-3};
+    program slow = {.alone = 8e-3, .shared = 4.5e-3};
     regret(&slow, 5000);
     assert_int_equal(slow.solo_rounds, 0);
     program changing = {.alone = 100e-6, .shared = 300e-6};
@@ -129,7 +137,8 @@ TEST(leaving_the_workers_out_changes_no_bit_no_load_and_no_allocation) {
         assert_same(params[0][i], params[1][i]);
 }
 
-SUITE(CASE(repeated_work_goes_the_faster_way), CASE(the_verdict_follows_cores_that_move),
+SUITE(CASE(repeated_work_goes_the_faster_way), CASE(many_workers_are_checked_less_often),
+      CASE(the_verdict_follows_cores_that_move),
       CASE(a_passing_load_costs_the_workers_only_a_moment),
       CASE(long_rounds_and_work_that_keeps_changing_are_left_as_they_are),
       CASE(a_verdict_outlasts_an_odd_round_but_does_not_hold_for_other_work),
