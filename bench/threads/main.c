@@ -96,7 +96,8 @@ static bool measure(outcome *result, const family *cases, int number, const char
         for (int i = 0; now() - start < (i < SETTLING_RUNS ? LONGEST_SETTLING : SETTLING_SECONDS);
              i++)
             run_once(&sides[1]);
-        race(both, 2, 11, 0.003, result->seconds[LATER]);
+        double turn = fmin(fmax(25 * result->seconds[AT_FIRST][0], 0.003), 0.02);
+        race(both, 2, 9, turn, result->seconds[LATER]);
         result->placement = placement() == result->placement ? result->placement : MOVED;
     }
     require_ok(cx);

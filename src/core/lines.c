@@ -82,7 +82,7 @@ static tn_status run_lines(tn_runtime *rt, line_job *job, const tn_array *out, c
                   tn_larger(4 * TN_BUFFER_BYTES / line_bytes, in->strides[axis] != 1 ? 32
                                                               : job->gathers         ? 1
                                                                                      : 16));
-    tn_walk_spread(&job->walk, most);
+    tn_walk_limit(&job->walk, tn_divide_up(job->walk.count, most));
     int64_t batch = job->walk.block_columns;
     bool stages = job->writes != out->dtype || out->strides[axis] != 1 ||
                   (batch > 1 && tn_walk_step(&job->walk, 1) != result_bytes);
@@ -94,7 +94,11 @@ static tn_status run_lines(tn_runtime *rt, line_job *job, const tn_array *out, c
     job->scratch = tn_allocate_many(rt, (size_t)most, (size_t)job->part_bytes);
     if (!job->scratch)
         return rt->status;
-    tn_parallel(lines_part, job, (int)tn_lesser(tn_parts_for(rt, bytes, least), most));
+    int parts = (int)tn_lesser(tn_parts_for(rt, bytes, least), most);
+    /* Lines that cross the memory order would be cut into slivers. */
+    if (in->strides[axis] == 1)
+        tn_walk_spread(&job->walk, parts);
+    tn_parallel(lines_part, job, parts);
     tn_release(rt, job->scratch, (size_t)(most * job->part_bytes));
     return TN_OK;
 }

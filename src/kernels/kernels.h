@@ -109,6 +109,8 @@ typedef void tn_map_kernel(void *out, const void *const *in, int64_t count, doub
 typedef void tn_cast_kernel(void *out, const void *in, int64_t count);
 typedef void tn_tile_kernel(const tn_tile *tile);
 
+#define TN_CUMSUM_COLUMNS 1024
+
 /* `in` has rows * columns elements, both at least 1, in rows that are `pitch` bytes apart. */
 typedef void tn_rows_kernel(void *out, const void *in, int64_t pitch, int64_t rows,
                             int64_t columns);
@@ -145,7 +147,9 @@ typedef struct {
     tn_rows_kernel *fold_rows[TN_FOLD_COUNT];     /* one result per column */
     tn_rows_kernel *argmax, *argmin;              /* one i64 per row */
     tn_rows_kernel *cumsum;                       /* dense rows */
-    bool (*add_at)(const tn_index_run *run);      /* whole[index] += picked */
+    /* Running totals down at most TN_CUMSUM_COLUMNS columns, between blocks with dense rows. */
+    void (*cumsum_down)(const tn_block *out, const tn_block *in, int64_t rows, int64_t columns);
+    bool (*add_at)(const tn_index_run *run); /* whole[index] += picked */
 
     /* Integer lanes: a wrapping product of dense matrices. */
     void (*multiply)(void *out, const void *a, const void *b, int64_t rows, int64_t columns,

@@ -20,6 +20,11 @@
 #include "kernels/lane/integer.h"
 #endif
 
+/* Narrower integers are added up and multiplied in 64 bits. */
+#if !defined(TN_LANE_U8) && !defined(TN_LANE_I32)
+#define TAKES_TOTALS
+#endif
+
 #include "kernels/lane/accumulate.h"
 #include "kernels/lane/fold.h"
 #include "kernels/lane/map.h"
@@ -30,6 +35,9 @@
 #include "kernels/lane/halves.h"
 #endif
 
+#define FOLD_ENTRY(name) \
+    .fold_each_row[TN_FOLD_##name] = each_row_##name, .fold_rows[TN_FOLD_##name] = rows_##name
+
 /* clang-format off */
 const tn_lane TN_JOIN(tn_lane_, TN_SUFFIX) = {
     .dtype = LANE_DTYPE,
@@ -38,14 +46,16 @@ const tn_lane TN_JOIN(tn_lane_, TN_SUFFIX) = {
         [TN_FN_##id] = THIS_FAMILY(ENTRY_##floats, ENTRY_##integers, ENTRY_##complexes)(map_##id),
 #include "kernels/functions.h"
     },
-    .cumsum = cumsum,
     .add_at = add_at,
-#ifdef COMPLEX_LANE
-    .fold_each_row = {each_row_SUM, each_row_PROD},
-    .fold_rows = {rows_SUM, rows_PROD},
-#else
-    .fold_each_row = {each_row_SUM, each_row_PROD, each_row_MAX, each_row_MIN},
-    .fold_rows = {rows_SUM, rows_PROD, rows_MAX, rows_MIN},
+#ifdef TAKES_TOTALS
+    .cumsum = cumsum,
+    .cumsum_down = cumsum_down,
+    FOLD_ENTRY(SUM),
+    FOLD_ENTRY(PROD),
+#endif
+#ifndef COMPLEX_LANE
+    FOLD_ENTRY(MAX),
+    FOLD_ENTRY(MIN),
     .argmax = argmax,
     .argmin = argmin,
 #endif

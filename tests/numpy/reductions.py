@@ -170,6 +170,17 @@ class Reductions(Case):
                 self.tn.cumsum(x, axis), dtype, expected, unit(np.abs(expected), dtype) + drift
             )
 
+    def test_cumsum_down_dense_columns(self):
+        """Small whole numbers, whose totals are exact."""
+        shapes = (900, 3), (70, 1024), (40, 2100), (3, 33, 531), (90, 30, 20)
+        for _ in self.rounds(1):
+            for dtype, shape in itertools.product(("f32", "f64", "i64", "c64"), shapes):
+                values = self.rng.integers(-9, 9, shape).astype(NUMPY[dtype])
+                x, axis = self.tn.copy(self.wrap(dtype, values, False)), len(shape) - 2
+                self.check(self.tn.cumsum(x, axis), dtype, np.cumsum(values, axis))
+                upwards = self.tn.cumsum(self.tn.flip(x, axes((axis,))), axis)
+                self.check(upwards, dtype, np.cumsum(np.flip(values, axis), axis))
+
     def abreast(self):
         """Lines side by side, in more than one strip, stretch, band and part."""
         for dtype in ("f32", "f64", "i16"):

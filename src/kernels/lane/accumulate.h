@@ -2,6 +2,7 @@
 #ifndef TN_KERNELS_LANE_ACCUMULATE_H
 #define TN_KERNELS_LANE_ACCUMULATE_H
 
+#ifdef TAKES_TOTALS
 #if defined(TN_LANE_F32)
 typedef double running_total;
 #elif defined(TN_LANE_C64)
@@ -31,6 +32,21 @@ static void cumsum(void *out, const void *in, int64_t pitch, int64_t rows, int64
         cumsum_rows(1, (scalar *)out + row * columns, (const char *)in + row * pitch, pitch,
                     columns);
 }
+
+static void cumsum_down(const tn_block *out, const tn_block *in, int64_t rows, int64_t columns) {
+    running_total totals[TN_CUMSUM_COLUMNS];
+    for (int64_t i = 0; i < columns; i++)
+        totals[i] = 0;
+    for (int64_t row = 0; row < rows; row++) {
+        scalar *restrict to = (scalar *)(out->data + row * out->row);
+        const scalar *from = (const scalar *)(in->data + row * in->row);
+        for (int64_t i = 0; i < columns; i++) {
+            totals[i] = (running_total)(totals[i] + from[i]);
+            to[i] = (scalar)totals[i];
+        }
+    }
+}
+#endif
 
 TN_INLINE bool add_each_at(tn_index_run run) {
 #pragma GCC unroll 2

@@ -169,8 +169,10 @@ TN_INLINE void fold_rows(combiner *combine, scalar *restrict out, const scalar *
     }
 
 // NOLINTBEGIN(misc-no-recursion): halving is at most 64 calls deep
+#ifdef TAKES_TOTALS
 DEFINE_FOLD(SUM, plus, 0)
 DEFINE_FOLD(PROD, times, 1)
+#endif
 #ifndef COMPLEX_LANE
 DEFINE_FOLD(MAX, larger, in[0])
 DEFINE_FOLD(MIN, smaller, in[0])
