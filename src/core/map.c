@@ -173,7 +173,11 @@ static effort effort_of(const tn_stage *stage) {
     case TN_FN_LOG2:
     case TN_FN_ERF:
     case TN_FN_TANH:
+    case TN_FN_LOGADDEXP:
+    case TN_FN_ELU:
     case TN_FN_SIGMOID:
+    case TN_FN_LOG_SIGMOID:
+    case TN_FN_SOFTPLUS:
     case TN_FN_SILU:
     case TN_FN_GELU:
     case TN_FN_GELU_TANH:

@@ -111,7 +111,7 @@ FUNCTION(RELU, relu, UNARY, SAME, IS(rectified(a)), IS(is_negative(a) ? 0 : a), 
          D1(Y, FUSED(STEP_SLOPE, g, y)))
 FUNCTION(LEAKY_RELU, leaky_relu, UNARY_1, INEXACT, IS(pick(a > 0, a, a * alpha)), NO, NO,
          D1(A, FUSED(LEAKY_SLOPE, g, a)))
-FUNCTION(ELU, elu, UNARY_1, INEXACT, IS(pick(a > 0, a, alpha * MATHS(expm1, u10, a))), NO, NO,
+FUNCTION(ELU, elu, UNARY_1, INEXACT, IS(pick(a > 0, a, alpha * decay_less_one(a))), NO, NO,
          D1(A, FUSED(ELU_SLOPE, g, a)))
 FUNCTION(SIGMOID, sigmoid, UNARY, INEXACT, IS(logistic(a)), NO, NO,
          D1(Y, FUSED(SIGMOID_SLOPE, g, y)))

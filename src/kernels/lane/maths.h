@@ -93,6 +93,14 @@ TN_INLINE vec decay(vec a) {
     return MATHS(exp, u10, a);
 }
 
+TN_INLINE vec decay_less_one(vec a) {
+    return MATHS(expm1, u10, a);
+}
+
+TN_INLINE vec log1p_of_fraction(vec a) {
+    return MATHS(log1p, u10, a);
+}
+
 TN_INLINE vec power(vec a, vec b) {
     return MATHS2(pow, u10, a, b);
 }
@@ -137,7 +145,7 @@ TN_INLINE vec gate_slope(vec a, vec stretch) {
 
 TN_INLINE vec log_add_exp(vec a, vec b) {
     vec gap = pick(a == b, splat(0), magnitude(a - b));
-    return above(a, b) + MATHS(log1p, u10, decay(-gap));
+    return above(a, b) + log1p_of_fraction(decay(-gap));
 }
 
 /* The standard normal distribution function. */

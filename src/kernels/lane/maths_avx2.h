@@ -4,23 +4,6 @@
 
 #include "kernels/lane/maths_f32.h"
 
-/* Adding this rounds to a whole number and leaves it in the low bits. */
-#define ROUNDER 0x1.8p23F
-
-/* (e^(k a) - 1) / k, for a constant power of two k and k a within ln 2 / 2 of 0. */
-TN_INLINE vec exp_less_one(vec a, float k) {
-    const float fit[] = {0.49999997F * k, 0.166665465F * k * k, 0.0416674353F * k * k * k,
-                         0.00836627278F * k * k * k * k, 0.00138707075F * k * k * k * k * k};
-    return multiply_add(polynomial(a, fit, TN_LENGTH(fit)), a * a, a);
-}
-
-/* Splits e^a into 2^n (1 + q). Returns q, and leaves n plus an even bias in the low bits. */
-TN_INLINE vec split_exponential(vec a, float bias, bits *biased) {
-    vec shifted = multiply_add(a, splat((float)M_LOG2E), splat(ROUNDER + bias));
-    *biased = (bits)shifted;
-    return exp_less_one(less_doublings(a, shifted - (ROUNDER + bias)), 1);
-}
-
 /* 2^n comes in two factors, which reach the subnormals and infinity. Each takes half of the bias.
  */
 TN_INLINE vec exponential(vec a) {
