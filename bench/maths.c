@@ -30,9 +30,13 @@ typedef struct {
     vector *source, *target;
 } function;
 
+static __attribute__((const)) vector their_softplus(vector a) {
+    return SLEEF(log1p, u10)(SLEEF(exp, u10)(a));
+}
+
 static void run_ours(void *subject) {
     const function *f = subject;
-    tn_map_into(f->out, f->in, f->theirs ? 1 : 2, &(tn_step){f->ours, 0, 0}, 1);
+    tn_map_into(f->out, f->in, f->theirs ? 1 : 2, &(tn_step){f->ours, 1, 0}, 1);
 }
 
 static void run_theirs(void *subject) {
@@ -62,7 +66,7 @@ static double worst_of(const float *found, const double *exact) {
 }
 
 static tn_tensor apply(const function *f, tn_tensor x) {
-    return f->theirs ? tn_chain(x, &(tn_step){f->ours, 0, 0}, 1)
+    return f->theirs ? tn_chain(x, &(tn_step){f->ours, 1, 0}, 1)
                      : tn_pow(x, tn_full_like(x, f->exponent));
 }
 
@@ -91,6 +95,8 @@ int main(int argc, char **argv) {
                       {.name = "log2", .ours = TN_FN_LOG2, .theirs = SLEEF(log2, u10)},
                       {.name = "tanh", .ours = TN_FN_TANH, .theirs = SLEEF(tanh, u35)},
                       {.name = "erf", .ours = TN_FN_ERF, .theirs = SLEEF(erf, u10)},
+                      {.name = "elu", .ours = TN_FN_ELU, .theirs = SLEEF(expm1, u10)},
+                      {.name = "softplus", .ours = TN_FN_SOFTPLUS, .theirs = their_softplus},
                       {.name = "pow", .ours = TN_FN_POW, .exponent = 0.7F},
                       {.name = "pow", .ours = TN_FN_POW, .exponent = -251}};
     tn_context *cx = tn_context_new(NULL);
@@ -110,7 +116,7 @@ int main(int argc, char **argv) {
         require_ok(cx);
         double seconds[2];
         race((contender[]){{run_ours, f, 0}, {run_theirs, f, 0}}, 2, 7, 0.01, seconds);
-        printf("%-5s %.3f ns, SLEEF %.3f ns, %.1fx", f->name, seconds[0] / TIMED * 1e9,
+        printf("%-8s %.3f ns, SLEEF %.3f ns, %.1fx", f->name, seconds[0] / TIMED * 1e9,
                seconds[1] / TIMED * 1e9, seconds[1] / seconds[0]);
         for (int i = 1; i < argc; i++)
             if (strcmp(argv[i], f->name) == 0)

@@ -60,6 +60,7 @@ def element_wise(size: str, x: Operand) -> Iterator[Case]:
             f"binary:{name}",
             (positive, replace(positive, layout="dense")),
         )
+    yield Case("maps", f"elu {size}", "elu", (x,))
     yield Case("maps", f"add a row {size}", "add_row", (x, Operand(x.shape[1:], x.dtype)))
     yield Case("maps", f"where {size}", "where", (Operand(x.shape, "bool"), x, x))
 
@@ -75,6 +76,7 @@ def along_axes(size: str, x: Operand) -> Iterator[Case]:
     for name, axis in (
         ("argmax", 1),
         ("cumsum", 1),
+        ("cumsum", 0),
         ("softmax", 1),
         ("softmax", 0),
         ("log_softmax", 1),
@@ -100,8 +102,10 @@ def arranging(size: str, x: Operand) -> Iterator[Case]:
         peers=("torch",),
     )
     yield Case("arranging", f"concat {size}", "concat", (x, x), (1,))
+    yield Case("arranging", f"concat short rows {size}", "concat", (table[0],) * 2, (1,))
     yield Case("arranging", f"tril {size}", "tril", (x,))
     yield Case("arranging", f"sort {size}", "sort", (x,), (1,))
+    yield Case("arranging", f"sort one line {size}", "sort", (Operand((rows * columns,)),), (0,))
     yield Case("arranging", f"argsort {size}", "argsort", (x,), (1,), tolerance=0)
     yield Case("arranging", f"top 5 {size}", "top_k", (x,), (5,), peers=("torch",))
     yield Case("arranging", f"normal draws {size}", "normal", (x,), tolerance=0)

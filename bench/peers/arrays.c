@@ -30,6 +30,9 @@ static tn_tensor best(const workload *w) {
     X(add_row, tn_add(x[0], tn_expand(x[1], tn_shape_of(x[0])))) \
     X(where, tn_where(x[0], x[1], x[2])) \
     X(cast, tn_cast(x[0], (tn_dtype)n[0])) \
+    X(to_half, tn_cast(x[0], TN_F16)) \
+    X(elu, tn_elu(x[0], 1)) \
+    X(arange, tn_arange(w->cx, tn_dtype_of(x[0]), 0, (double)tn_size(x[0]), 1)) \
     X(broadcast, tn_broadcast_to(x[0], tn_shape_from((int)n[0], n + 1))) \
     X(var, tn_var(x[0], axes_of(w), 0)) \
     X(sort, tn_sort(x[0], (int)n[0], false)) \
@@ -41,6 +44,8 @@ static tn_tensor best(const workload *w) {
     X(tril, tn_tril(x[0], 0)) \
     X(normal, tn_normal(w->cx, tn_dtype_of(x[0]), tn_shape_of(x[0]), 0, 1)) \
     X(uniform, tn_uniform(w->cx, tn_dtype_of(x[0]), tn_shape_of(x[0]), 0, 1)) \
+    X(integers, tn_integers(w->cx, tn_dtype_of(x[0]), tn_shape_of(x[0]), 0, 100)) \
+    X(orthogonal, tn_orthogonal(w->cx, tn_dtype_of(x[0]), tn_shape_of(x[0]), 1)) \
     X(linear, tn_linear(x[0], x[1], x[2]))
 /* clang-format on */
 DEFINE_WORKS(array_works, WORK)

@@ -40,6 +40,7 @@ def torch_infer(x: Any, *params: Any) -> Any:
 
 
 IN_BOTH = "exp log tanh sqrt sin add maximum less matmul where argmax cumsum argsort tril".split()
+IN_BOTH += "abs atanh bitwise_right_shift copysign log10".split()
 IN_TORCH = "relu sigmoid mul div pow erf sum prod logsumexp softmax log_softmax".split()
 
 # Each takes the operands and then the numbers. A peer that lacks a piece of work sits it out.
@@ -56,14 +57,18 @@ NUMPY: dict[str, Any] = {
     "chain": numpy_chain,
     "softmax": numpy_softmax,
     "cast": lambda x, _: x.astype("f4"),
+    "to_half": lambda x: x.astype("f2"),
+    "arange": lambda x: np.arange(x.size, dtype=x.dtype),
     "broadcast": lambda x, _, *shape: np.broadcast_to(x, shape).copy(),
     "concat": lambda a, b, axis: np.concatenate((a, b), axis),
     "infer": numpy_infer,
     "normal": lambda x: GENERATOR.standard_normal(x.shape, x.dtype),
     "uniform": lambda x: GENERATOR.random(x.shape, x.dtype),
+    "integers": lambda x: GENERATOR.integers(0, 100, x.shape, x.dtype),
 }
 TORCH: dict[str, Any] = {
     **{name: getattr(torch, name) for name in IN_BOTH + IN_TORCH},
+    "elu": F.elu,
     "gelu": F.gelu,
     "softplus": F.softplus,
     "silu": F.silu,
@@ -75,6 +80,8 @@ TORCH: dict[str, Any] = {
     "var": lambda x, axis: x.var(axis, correction=0),
     "chain": lambda x: x.mul(0.5).add_(2).log_().reciprocal_().tanh_().exp_().relu_(),
     "cast": lambda x, _: x.float(),
+    "to_half": lambda x: x.half(),
+    "arange": lambda x: torch.arange(x.numel(), dtype=x.dtype),
     "broadcast": lambda x, _, *shape: x.expand(shape).contiguous(),
     "sort": lambda x, axis: x.sort(axis)[0],
     "top_k": lambda x, k: x.topk(k)[0],
@@ -84,6 +91,8 @@ TORCH: dict[str, Any] = {
     "infer": torch_infer,
     "normal": torch.randn_like,
     "uniform": torch.rand_like,
+    "integers": lambda x: torch.randint_like(x, 100),
+    "orthogonal": lambda x: torch.nn.init.orthogonal_(torch.empty_like(x)),
 }
 
 

@@ -6,7 +6,9 @@ import numpy as np
 
 DTYPES = {
     "bool": "?",
+    "i8": "i1",
     "u8": "u1",
+    "i16": "i2",
     "i32": "i4",
     "i64": "i8",
     "f16": "f2",

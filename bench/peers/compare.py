@@ -19,6 +19,7 @@ from case import Case
 from file_cases import file_cases, write_file
 from layer_cases import layer_cases
 from network_cases import network_cases
+from worst_cases import worst_cases
 
 
 class Side:
@@ -143,10 +144,12 @@ def main() -> None:
     parser.add_argument(
         "pattern", nargs="?", default="", help="a regular expression for 'group case'"
     )
+    parser.add_argument("--worst", action="store_true", help="the known losses instead")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--turn", type=float, default=0.02, help="seconds")
     options = parser.parse_args()
     cases = [*network_cases(), *layer_cases(), *array_cases(), *file_cases()]
+    cases = worst_cases() if options.worst else cases
     cases = [case for case in cases if re.search(options.pattern, f"{case.group} {case.label}")]
     if not cases:
         parser.error("no case matches")

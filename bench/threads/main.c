@@ -2,7 +2,7 @@
  * runs of some work and after it has been repeated for a while.
  *
  * A hypervisor may move the cores at any time, so each case counts under where they were before and
- * after it. With "near" or "far", it is repeated until they are, for up to ten minutes a family.
+ * after it. With "near" or "far", it is repeated until they are, for up to five minutes a family.
  * With a word, only the cases that have it in their label run, and each is shown. */
 #include "family.h"
 
@@ -21,7 +21,7 @@ enum { TRIPS = 400, SETTLING_RUNS = 400 };
 #define FAR_TRIP 250e-9
 #define SETTLING_SECONDS 0.06
 #define LONGEST_SETTLING 1.0
-#define LONGEST_WAIT 600.0
+#define LONGEST_WAIT 300.0
 
 static const char *const placement_names[] = {"near", "far", "moved"};
 
