@@ -96,17 +96,30 @@ void tn_copy_block(const tn_kernels *kernels, int64_t size, tn_block to, tn_bloc
     WITH_CONSTANT_SIZE(copy_elements, size, to, from, rows, columns);
 }
 
-TN_INLINE bool copy_at(size_t size, tn_index_run run) {
+/* Each element of `size` bytes goes as its first and its last `piece`, which may overlap. */
+TN_INLINE bool copy_ends_at(size_t piece, size_t size, tn_index_run run) {
     for (int64_t i = 0; i < run.count; i++) {
         const char *element = tn_indexed_element(&run, i);
+        char *to = run.picked.data + i * run.picked.column;
         if (!element)
             return false;
-        memcpy(run.picked.data + i * run.picked.column, element, size);
+        memcpy(to, element, piece);
+        if (size > piece)
+            memcpy(to + size - piece, element + size - piece, piece);
     }
     return true;
 }
 
+TN_INLINE bool copy_at(size_t size, tn_index_run run) {
+    return copy_ends_at(size, size, run);
+}
+
 bool tn_copy_at(int64_t size, const tn_index_run *run) {
-    return is_element_size(size) ? WITH_CONSTANT_SIZE(copy_at, size, *run)
-                                 : copy_at((size_t)size, *run);
+    if (is_element_size(size))
+        return WITH_CONSTANT_SIZE(copy_at, size, *run);
+    if (size < 8 || size > 64)
+        return copy_at((size_t)size, *run);
+    return size > 32   ? copy_ends_at(32, (size_t)size, *run)
+           : size > 16 ? copy_ends_at(16, (size_t)size, *run)
+                       : copy_ends_at(8, (size_t)size, *run);
 }

@@ -179,6 +179,13 @@ class Arranging(Case):
                 late = self.wrap("i64", late[:, None] * np.ones(width), False)
                 self.refused("argument", self.tn.take_along_axis, x, late, 1)
 
+    def test_rows_of_every_short_length_are_taken_whole(self):
+        for width in self.rounds(70):
+            values = self.rng.integers(0, 256, (9, width + 1)).astype("u1")
+            places = self.rng.integers(-9, 9, 20)
+            x = self.tn.copy(self.wrap("u8", values, False))
+            self.check(self.tn.take(x, self.wrap("i64", places, False), 0), "u8", values[places])
+
     def test_concat_and_stack(self):
         for x, axis in self.cases(150):
             for name, join in (("concat", np.concatenate), ("stack", np.stack))[
