@@ -47,12 +47,17 @@ TN_INLINE int tn_parts_over(tn_runtime *rt, const tn_array *array) {
                            TN_STREAM_PER_PART);
 }
 
+/* Whether a pass over so many bytes is shared out even if the partner is far. */
+TN_INLINE bool tn_is_shared_size(int64_t bytes) {
+    return bytes >= 2 * TN_STREAM_PER_PART;
+}
+
 /* Into how many chunks of at most `most` to cut the outermost axis of `bytes` of elements, for sums
  * that must not depend on the threads. With an even number, two threads each keep to the half that
  * they have in other passes; fetching the other's can take several times as long. */
 TN_INLINE int64_t tn_chunks_for(int64_t bytes, int64_t length, int64_t most) {
     int64_t chunks = tn_larger(tn_divide_up(length, most), 1);
-    return bytes >= 2 * TN_STREAM_PER_PART ? tn_round_up(chunks, 2) : chunks;
+    return tn_is_shared_size(bytes) ? tn_round_up(chunks, 2) : chunks;
 }
 
 /* The rows in each of those chunks, of which the last may be shorter. */

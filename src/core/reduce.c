@@ -138,7 +138,7 @@ static int64_t plan_pass(fold_pass *pass, const tn_array *in, int axis) {
     int64_t most = pass->across ? ROW_CHUNK : LINE_CHUNK;
     int64_t bytes = pass->walk.count * length * size;
     bool outermost = pass->walk.count == (pass->across ? tn_walk_columns(&pass->walk) : 1);
-    if (!outermost || bytes < 2 * TN_STREAM_PER_PART || length < 2 * FEWEST_ROWS)
+    if (!outermost || !tn_is_shared_size(bytes) || length < 2 * FEWEST_ROWS)
         return most;
     /* What is left after the whole chunks falls to one thread, so it is kept short. */
     int64_t chunk = length / tn_chunks_for(bytes, length, most);
@@ -170,7 +170,7 @@ static int next_axis(tn_array *in, tn_axis_set axes) {
 TN_INLINE bool fold_at_once(const tn_lane *lane, tn_fold fold, double divisor, void *out,
                             const tn_array *in, tn_axis_set axes, int64_t length, int64_t lines) {
     int64_t size = tn_element_size(in->dtype);
-    if (length * lines * size >= 2 * TN_STREAM_PER_PART || !tn_is_dense(in))
+    if (tn_is_shared_size(length * lines * size) || !tn_is_dense(in))
         return false;
     tn_axis_set kept = ~axes & ((1U << in->shape.rank) - 1);
     if ((lines == 1 || (length >= 8 && (kept & (kept + 1)) == 0)) && length <= LINE_CHUNK)
