@@ -25,14 +25,10 @@ typedef struct {
     const char *name;
     tn_function ours;
     float exponent; /* of pow, which has no `theirs` */
-    __typeof__(SLEEF(exp, u10)) *theirs;
+    __typeof__(SLEEF(exp, u10)) *theirs, *then;
     tn_tensor in[2], out;
     vector *source, *target;
 } function;
-
-static __attribute__((const)) vector their_softplus(vector a) {
-    return SLEEF(log1p, u10)(SLEEF(exp, u10)(a));
-}
 
 static void run_ours(void *subject) {
     const function *f = subject;
@@ -45,6 +41,8 @@ static void run_theirs(void *subject) {
     for (size_t i = 0; i < TIMED * sizeof(float) / sizeof(vector); i++)
         f->target[i] =
             f->theirs ? f->theirs(f->source[i]) : SLEEF(pow, u10)(f->source[i], exponents);
+    for (size_t i = 0; f->then && i < TIMED * sizeof(float) / sizeof(vector); i++)
+        f->target[i] = f->then(f->target[i]);
 }
 
 static double worst_of(const float *found, const double *exact) {
@@ -96,7 +94,10 @@ int main(int argc, char **argv) {
                       {.name = "tanh", .ours = TN_FN_TANH, .theirs = SLEEF(tanh, u35)},
                       {.name = "erf", .ours = TN_FN_ERF, .theirs = SLEEF(erf, u10)},
                       {.name = "elu", .ours = TN_FN_ELU, .theirs = SLEEF(expm1, u10)},
-                      {.name = "softplus", .ours = TN_FN_SOFTPLUS, .theirs = their_softplus},
+                      {.name = "softplus",
+                       .ours = TN_FN_SOFTPLUS,
+                       .theirs = SLEEF(exp, u10),
+                       .then = SLEEF(log1p, u10)},
                       {.name = "pow", .ours = TN_FN_POW, .exponent = 0.7F},
                       {.name = "pow", .ours = TN_FN_POW, .exponent = -251}};
     tn_context *cx = tn_context_new(NULL);

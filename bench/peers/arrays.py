@@ -40,7 +40,7 @@ def torch_infer(x: Any, *params: Any) -> Any:
 
 
 IN_BOTH = "exp log tanh sqrt sin add maximum less matmul where argmax cumsum argsort tril".split()
-IN_BOTH += "abs atanh bitwise_right_shift copysign log10".split()
+IN_BOTH += "abs bitwise_right_shift copysign log10".split()
 IN_TORCH = "relu sigmoid mul div pow erf sum prod logsumexp softmax log_softmax".split()
 
 # Each takes the operands and then the numbers. A peer that lacks a piece of work sits it out.

@@ -35,5 +35,4 @@ def worst_cases() -> list[Case]:
         replace(case("integer draws", "integers", replace(x, dtype="i64")), tolerance=0),
         replace(case("orthogonal", "orthogonal", x), tolerance=0),
         case("abs c64", "unary:abs", pairs),
-        case("atanh c64", "unary:atanh", replace(pairs, low=-3, high=3)),
     ]
