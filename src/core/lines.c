@@ -14,7 +14,7 @@ typedef struct {
     int axis;
     bool gathers;
     tn_walk walk;
-    char *scratch; /* per part: a batch of lines, their results, and room for ranking */
+    char *scratch; /* per part: a batch of lines, their results, and room for ordering */
     int64_t in_bytes, out_bytes, part_bytes;
 } line_job;
 
@@ -88,9 +88,10 @@ static tn_status run_lines(tn_runtime *rt, line_job *job, const tn_array *out, c
                   (batch > 1 && tn_walk_step(&job->walk, 1) != result_bytes);
     job->in_bytes = job->gathers ? tn_round_up(batch * line_bytes, TN_ALIGNMENT) : 0;
     job->out_bytes = stages ? tn_round_up(batch * result_bytes, TN_ALIGNMENT) : 0;
+    int64_t room = job->task == SORTS ? 2 * line_bytes : 32 * length;
     job->part_bytes =
         job->in_bytes + job->out_bytes +
-        (job->task == RUNS_KERNEL ? 0 : tn_round_up(32 * length, TN_ALIGNMENT) + 2 * TN_ALIGNMENT);
+        (job->task == RUNS_KERNEL ? 0 : tn_round_up(room, TN_ALIGNMENT) + 2 * TN_ALIGNMENT);
     job->scratch = tn_allocate_many(rt, (size_t)most, (size_t)job->part_bytes);
     if (!job->scratch)
         return rt->status;

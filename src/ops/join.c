@@ -18,8 +18,7 @@ static tn_status check_join(const tn_call *call, tn_array *output) {
     return tn_check_given_shape(call, output);
 }
 
-/* In bytes. A pass for each input would write short rows in pieces, so those go a band at a time.
- */
+/* In bytes. A pass per input would write short rows in pieces, so they go a band at a time. */
 enum { SHORT_ROW = 16 << 10, BAND = 16 << 10, LEAST_PIECE = 512 };
 
 /* Dense inputs as matrices with the same rows, to be put side by side. */

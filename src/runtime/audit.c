@@ -3,8 +3,8 @@
 #include <math.h>
 
 /* In samples. A check times rounds without the workers, of which the first two refill the caller's
- * cache, and the wait for it is for each worker. At these intervals, trying the slower way takes
- * about 1% of the time. */
+ * cache. The waits for it are multiplied by the number of workers. At these intervals, trying the
+ * slower way takes about 1% of the time. */
 enum {
     FIRST_CHECK = 256,
     NEXT_CHECK = 4096,

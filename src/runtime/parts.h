@@ -4,7 +4,7 @@
 
 #include "runtime/runtime.h"
 
-/* A weight this large is always shared out by rows, in products and in updates alike. A smaller one
+/* A weight this large is shared out by rows, in products and in updates alike. A smaller one
  * is updated where its gradient was computed: moving that would cost more than sharing saves. */
 #define TN_RESIDENT_BYTES (192 << 10)
 
@@ -23,7 +23,7 @@ int tn_parts_now(tn_runtime *rt, int parts, double load);
 
 /* tn_most_parts, 2 for less work while the partner is near, or 1 while the workers are a loss. */
 TN_INLINE int tn_parts_nearby(tn_runtime *rt, int64_t work, int64_t least) {
-    if (work * TN_NEAR_FACTOR < 2 * least)
+    if (work < 2 * least / TN_NEAR_FACTOR)
         return 1;
     return tn_parts_now(rt, tn_most_parts(rt, work, least), (double)work / (double)least);
 }
