@@ -13,6 +13,7 @@ typedef struct {
     const tn_array *in, *out;
     int axis;
     bool gathers;
+    bool shares_line; /* the only one, between threads */
     tn_walk walk;
     char *scratch; /* per part: a batch of lines, their results, and room for ordering */
     int64_t in_bytes, out_bytes, part_bytes;
@@ -36,7 +37,7 @@ static void run_batch(const line_job *job, tn_block out, tn_block in, int64_t li
         job->kernel(written.data, in.data, in.row, lines, length);
     for (int64_t i = 0; i < lines && job->task == SORTS; i++)
         job->kernels->lanes[job->reads]->sort(written.data + i * written.row, in.data + i * in.row,
-                                              length, job->descending, room);
+                                              length, job->descending, room, job->shares_line);
     for (int64_t i = 0; i < lines && job->task == RANKS; i++)
         tn_rank_line(job->kernels, (int64_t *)written.data + i * results, results,
                      in.data + i * in.row, job->reads, length, job->descending, (uint64_t *)room);
@@ -91,11 +92,13 @@ static tn_status run_lines(tn_runtime *rt, line_job *job, const tn_array *out, c
     int64_t room = job->task == SORTS ? 2 * line_bytes : 32 * length;
     job->part_bytes =
         job->in_bytes + job->out_bytes +
-        (job->task == RUNS_KERNEL ? 0 : tn_round_up(room, TN_ALIGNMENT) + 2 * TN_ALIGNMENT);
+        (job->task == RUNS_KERNEL ? 0 : tn_round_up(room, TN_ALIGNMENT) + 3 * TN_ALIGNMENT);
     job->scratch = tn_allocate_many(rt, (size_t)most, (size_t)job->part_bytes);
     if (!job->scratch)
         return rt->status;
-    int parts = (int)tn_lesser(tn_parts_for(rt, bytes, least), most);
+    int wanted = tn_parts_for(rt, bytes, least);
+    int parts = (int)tn_lesser(wanted, most);
+    job->shares_line = parts == 1 && wanted > 1;
     /* Lines that cross the memory order would be cut into slivers. */
     if (in->strides[axis] == 1)
         tn_walk_spread(&job->walk, parts);

@@ -174,8 +174,9 @@ typedef struct {
      * `coming` on, so that reading goes on meanwhile. */
     void (*stream)(char *to, const char *from, size_t bytes, const char *coming);
     /* Sorts a line, with NaN as the largest value. `room` is aligned, and for twice the line and
-     * two vectors. */
-    void (*sort)(void *out, const void *in, int64_t count, bool descending, void *room);
+     * three vectors. With `shares`, a long line takes a second thread. */
+    void (*sort)(void *out, const void *in, int64_t count, bool descending, void *room,
+                 bool shares);
     tn_rows_kernel *softmax, *log_softmax; /* dense rows */
     /* Either of them down columns, in three steps. The second takes all the bands of the columns,
      * whose peaks and sums are `apart` elements apart, and may be wider than a strip. */

@@ -61,7 +61,7 @@ static void rank_as_doubles(const tn_kernels *kernels, int64_t *positions, uint6
                             int64_t count, int64_t wanted) {
     for (int64_t i = 0; i < count; i++)
         keys[i] = UINT64_C(1) << 62 | keys[i] << POSITION_BITS | (uint64_t)i;
-    kernels->lanes[TN_F64]->sort(keys, keys, count, false, keys + tn_round_up(count, 8));
+    kernels->lanes[TN_F64]->sort(keys, keys, count, false, keys + tn_round_up(count, 8), false);
     for (int64_t i = 0; i < wanted; i++)
         positions[i] = (int64_t)(keys[i] % (1U << POSITION_BITS));
 }

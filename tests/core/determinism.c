@@ -30,6 +30,10 @@ static tn_tensor sorted(tn_tensor x) {
     return tn_sort(x, 1, true);
 }
 
+static tn_tensor sorted_whole(tn_tensor x) {
+    return tn_sort(tn_reshape(x, TN_SHAPE(-1)), 0, false);
+}
+
 static tn_tensor products(tn_tensor x) {
     tn_tensor gram = tn_matmul(tn_transpose(x, 0, 1), x);
     return tn_linear(tn_slice(gram, 0, 0, 9, 1), x, TN_NONE);
@@ -52,8 +56,9 @@ static tn_tensor drawn(tn_tensor x) {
 }
 
 TEST(every_thread_count_gives_the_same_bits) {
-    computation *const all[] = {mapped, total,    column_means,  row_variances, shares,
-                                sorted, products, slot_products, added_rows,    drawn};
+    computation *const all[] = {mapped,        total,      column_means, row_variances,
+                                shares,        sorted,     sorted_whole, products,
+                                slot_products, added_rows, drawn};
     for (int level = 0, layout = 0; next_level(&level); layout++) {
         tn_tensor x = with_layout(random_tensor(level == 2 ? TN_F64 : TN_F32, TN_SHAPE(1001, 301)),
                                   2 - layout);

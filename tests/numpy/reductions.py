@@ -297,6 +297,9 @@ class Reductions(Case):
                 self.check(self.tn.sort(x, 1, False), dtype, np.sort(values))
                 self.check(self.tn.sort(x, 1, True), dtype, np.sort(values)[:, ::-1])
                 self.check(self.tn.argsort(x, 1, False), "i64", np.argsort(values, kind="stable"))
+                for line in values:
+                    alone = self.wrap(dtype, line, False)
+                    self.check(self.tn.sort(alone, 0, False), dtype, np.sort(line))
 
     def test_the_first_few_of_long_lines(self):
         for _ in self.rounds(40):
