@@ -44,7 +44,7 @@ TN_INLINE void indexed_tile(int height, int vectors, int64_t last, bool diagonal
     const scalar *b = (const scalar *)p->b + column;
     for (const int64_t *step = p->a_steps; step < p->a_steps + p->depth; step++, b += p->b_pitch) {
         vec right[TN_TILE_VECTORS];
-        ACROSS_TILE(right[j] = load_some(b + j * WIDTH, n))
+        ACROSS_TILE(right[j] = in_register(load_some(b + j * WIDTH, n)))
         UNROLL
         for (int i = 0; i < height; i++)
             ACROSS_TILE(sums[i][j] = multiply_add(
@@ -76,9 +76,10 @@ TN_INLINE void indexed_panel(int height, int vectors, tn_indexed_product panel) 
     }
 }
 
-TN_INLINE void diagonal_band(int height, int vectors, const tn_indexed_product *p,
+TN_INLINE void diagonal_band(int height, int vectors, const tn_indexed_product *p, tn_range rows,
                              tn_range columns) {
-    for (int64_t first = 0; first < p->rows && columns.start < columns.stop; first += height) {
+    for (int64_t first = rows.start; first < rows.stop && columns.start < columns.stop;
+         first += height) {
         const scalar *a[INDEXED_ROWS];
         find_rows(height, a, p, first);
         int64_t j = columns.start;
@@ -93,8 +94,11 @@ TN_INLINE void diagonal_band(int height, int vectors, const tn_indexed_product *
 static void indexed_diagonal(const tn_indexed_product *product) {
     const tn_indexed_product p = *product;
     int64_t split = TUNED ? p.columns - p.columns % (TN_TILE_VECTORS * WIDTH) : 0;
-    diagonal_band(3, TN_TILE_VECTORS, &p, (tn_range){0, split});
-    diagonal_band(TUNED ? INDEXED_ROWS : 3, 1, &p, (tn_range){split, p.columns});
+    for (int64_t first = 0; first < p.rows; first += INDEXED_ROWS) {
+        tn_range rows = {first, tn_lesser(first + INDEXED_ROWS, p.rows)};
+        diagonal_band(3, TN_TILE_VECTORS, &p, rows, (tn_range){0, split});
+        diagonal_band(TUNED ? INDEXED_ROWS : 3, 1, &p, rows, (tn_range){split, p.columns});
+    }
 }
 
 #define DEFINE_PANEL(vectors, height)                                \
