@@ -61,7 +61,17 @@ static bool name_field(tn_table *table, const tn_record *names, size_t column) {
     return entered || tn_source_no_memory(&table->source);
 }
 
+static bool is_ascii(const tn_record *record) {
+    for (size_t i = 0; i < record->starts[record->count]; i++)
+        if ((unsigned char)record->text[i] > SCHAR_MAX)
+            return false;
+    return true;
+}
+
 bool tn_table_name_fields(tn_table *table, const tn_record *names, const tn_csv_options *options) {
+    /* Mapping the locale takes as long as reading a few hundred cells. */
+    if (names && !is_ascii(names))
+        table->unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
     table->exact_names = json_object();
     table->loose_names = json_object();
     for (size_t column = 0; column < table->width; column++)

@@ -49,7 +49,6 @@ static tn_table *read_table(tn_context *cx, tn_origin origin, const tn_csv_optio
     }
     tn_source *source = &table->source;
     table->plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    table->unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
     if (tn_source_open(source, cx, origin) && (table->plain || tn_source_no_memory(source)) &&
         check_options(source, options) && lay_out(table, options)) {
         table->capacity = tn_most_records(source, table->width);

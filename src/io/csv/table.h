@@ -24,7 +24,7 @@ typedef struct {
 struct tn_table {
     tn_source source;
     locale_t plain;   /* "C" */
-    locale_t unicode; /* for letter case beyond ASCII */
+    locale_t unicode; /* for letter case, if a name goes beyond ASCII */
     char separator;
     int64_t first_line;
     size_t width;
