@@ -54,22 +54,22 @@ static tn_status derive_extreme(const tn_call *call, tn_tensor gradient, const b
 }
 
 /* Each element's slope is the product of the others. A tree of pairs finds it without dividing, so
- * that zeros are right at every order. `rows` is (lines, a power of two). */
-static tn_tensor times_the_others(tn_tensor gradient, tn_tensor rows) {
-    int64_t lines = tn_dims_of(rows)->dims[0];
+ * that zeros are right at every order. The lines run along the second of three axes, whose size is
+ * a power of two. */
+static tn_tensor times_the_others(tn_tensor gradient, tn_tensor factors) {
+    tn_shape shape = *tn_dims_of(factors);
     tn_tensor levels[64];
     int count = 0;
-    for (int64_t width = tn_dims_of(rows)->dims[1]; width > 1; width /= 2) {
-        tn_tensor pairs = levels[count++] = tn_reshape(rows, TN_SHAPE(lines, width / 2, 2));
-        rows = tn_mul(tn_select(pairs, 2, 0), tn_select(pairs, 2, 1));
+    for (int64_t length = shape.dims[1]; length > 1; length /= 2) {
+        tn_tensor pairs = levels[count++] = tn_reshape(factors, TN_SHAPE(-1, 2, shape.dims[2]));
+        factors = tn_mul(tn_select(pairs, 1, 0), tn_select(pairs, 1, 1));
     }
-    for (int64_t width = 1; count > 0; width *= 2) {
-        tn_tensor above =
-            tn_expand(tn_reshape(gradient, TN_SHAPE(lines, width, 1)), TN_SHAPE(lines, width, 2));
-        gradient = tn_reshape(tn_mul(above, tn_flip(levels[--count], TN_AXES(2))),
-                              TN_SHAPE(lines, 2 * width));
+    while (count > 0) {
+        tn_tensor others = tn_flip(levels[--count], TN_AXES(1));
+        tn_tensor above = tn_reshape(gradient, TN_SHAPE(-1, 1, shape.dims[2]));
+        gradient = tn_mul(tn_expand(above, tn_shape_of(others)), others);
     }
-    return gradient;
+    return tn_reshape(gradient, shape);
 }
 
 /* Whether every product of up to `length` of the elements is a normal number. Reducing `axes` first
@@ -93,31 +93,30 @@ static tn_status derive_prod(const tn_call *call, tn_tensor gradient, const bool
     int64_t length = tn_reduced_count(shape, axes_of(call));
     x = tn_as_dtype(call->cx, x, tn_working_dtype(tn_array_of(x)->dtype));
     x = tn_is_complex(tn_array_of(x)->dtype) ? tn_conj(x) : x;
+    /* Enough lines to fill a vector go side by side; a few go one after another. */
+    int64_t lines = tn_count(shape) / length;
+    bool abreast = lines >= 16;
     int order[TN_MAX_RANK];
     int inverse[TN_MAX_RANK];
-    int placed = 0;
-    int kept = 0;
-    for (int folded = 0; folded < 2; folded++) {
-        kept = placed;
-        for (int i = 0; i < shape->rank; i++)
-            if (tn_has_axis(axes_of(call), i) == folded)
-                order[inverse[i] = placed++] = i;
-    }
+    int folded = __builtin_popcount(axes_of(call));
+    int starts[] = {abreast ? folded : 0, abreast ? 0 : shape->rank - folded};
+    int next[] = {starts[0], starts[1]};
+    for (int i = 0; i < shape->rank; i++)
+        order[inverse[i] = next[tn_has_axis(axes_of(call), i)]++] = i;
     /* Dividing is several times faster, where nothing can vanish or overflow. */
-    tn_axes reduced = tn_axes_from(shape->rank - kept, order + kept, true);
+    tn_axes reduced = tn_axes_from(folded, order + starts[1], true);
     if (!call->cx->recording && products_are_normal(x, reduced, length)) {
         tn_tensor whole = tn_prod(x, reduced);
         results[0] = tn_mul(spread_back(call, gradient), tn_div(tn_expand(whole, *shape), x));
         return TN_OK;
     }
-    int64_t width = 1;
-    while (width < length)
-        width *= 2;
+    int64_t padded = 1;
+    while (padded < length)
+        padded *= 2;
     tn_tensor moved = tn_permute(x, tn_axes_from(shape->rank, order, false));
-    tn_tensor rows = tn_pad(tn_reshape(moved, TN_SHAPE(-1, length)), NULL,
-                            (const int64_t[]){0, width - length}, 1);
-    tn_tensor slopes =
-        tn_slice(times_the_others(tn_reshape(gradient, TN_SHAPE(-1, 1)), rows), 1, 0, length, 1);
+    tn_tensor factors = tn_pad(tn_reshape(moved, TN_SHAPE(-1, length, abreast ? lines : 1)), NULL,
+                               (const int64_t[]){0, padded - length, 0}, 1);
+    tn_tensor slopes = tn_slice(times_the_others(gradient, factors), 1, 0, length, 1);
     results[0] = tn_permute(tn_reshape(slopes, *tn_dims_of(moved)),
                             tn_axes_from(shape->rank, inverse, false));
     return TN_OK;

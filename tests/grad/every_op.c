@@ -134,6 +134,7 @@ static tn_tensor pushed_forward(tn_tensor x, tn_tensor tangent) {
     X(sum, true, tn_sum(a, TN_AXES(0, 2)), S(2, 2, 2)) \
     X(mean, true, tn_mean(a, TN_KEEPDIMS(1)), S(2, 3)) \
     X(prod, true, tn_prod(a, TN_AXES(0)), S(3, 2)) \
+    X(prod_abreast, true, tn_prod(a, TN_AXES(1)), S(2, 3, 8)) \
     X(prod_with_zeros, true, tn_prod(a, TN_ALL), S(5)) \
     X(max, false, tn_max(a, TN_AXES(1)), S(2, 3)) \
     X(min, false, tn_min(a, TN_ALL), S(2, 3)) \

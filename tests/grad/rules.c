@@ -188,6 +188,10 @@ TEST(the_slopes_of_a_product_are_right_where_dividing_would_not_be) {
     assert_values(slopes_of_product(VECTOR(TN_F32, 0, 2), TN_ALL), 2, 0);
     assert_values(slopes_of_product(VECTOR(TN_F32, 0x1p-90, 0x1p-80), TN_ALL), 0x1p-80, 0x1p-90);
     assert_values(slopes_of_product(VECTOR(TN_F32, 0x1p90, 0x1p80), TN_ALL), 0x1p80, 0x1p90);
+    tn_tensor column = TENSOR(TN_F32, TN_SHAPE(3, 1), 2, 0, 5);
+    tn_tensor slopes = slopes_of_product(tn_copy(tn_expand(column, TN_SHAPE(3, 20))), TN_AXES(0));
+    assert_values(tn_min(slopes, TN_AXES(1)), 0, 10, 0);
+    assert_values(tn_max(slopes, TN_AXES(1)), 0, 10, 0);
     tn_tensor turned = tn_complex(VECTOR(TN_F32, 1, 3), VECTOR(TN_F32, 2, 4));
     assert_values(tn_imag(slopes_of_product(turned, TN_ALL)), -4, -2);
 }
