@@ -1,7 +1,7 @@
 """Work that libtensor is known to lose at: the worst of each kind, on one thread."""
 from dataclasses import replace
 
-from case import Case, Operand, indices, with_backward
+from case import Case, Operand, indices
 
 MATRIX = (400, 500)
 
@@ -23,14 +23,12 @@ def worst_cases() -> list[Case]:
         case("arange i64", "arange", Operand((200000,), "i64")),
         # NumPy adds these up in f16, and gets another result.
         replace(case("sum axis 0 f16", "axes:sum", half, axis=0), peers=("torch",)),
-        case("softmax axis 0 f16", "axis:softmax", Operand((4, 50000), "f16"), axis=0),
         case("copysign f16", "binary:copysign", half, half),
         case("log10 f64", "unary:log10", replace(double, low=0.1, high=4)),
         case("argmax of 500", "axis:argmax", x, axis=1),
         case("max of 4 long rows", "axes:max", Operand((4, 2_000_000)), axis=0),
         case("take columns f64", "take", tall, indices((40,), 40), axis=1),
         case("sort 8 values i32", "sort", Operand((4, 50000), "i32", low=0, high=8), axis=1),
-        with_backward(case("prod that underflows, backward", "axes:prod", x, axis=0), (500,)),
         case("50,000 dot products of 3", "binary:matmul", rows, columns),
         replace(case("integer draws", "integers", replace(x, dtype="i64")), tolerance=0),
         replace(case("orthogonal", "orthogonal", x), tolerance=0),

@@ -4,6 +4,8 @@
 
 #include "core/copy.h"
 
+#include <string.h>
+
 enum { FEW_SLABS = 8, MOST_BANDS = 32, LEAST_ROWS = 16, LEAST_BAND_BYTES = 64 << 10 };
 
 typedef struct {
@@ -85,8 +87,8 @@ static void run_in_bands(tn_runtime *rt, columns_job *job, int parts) {
     tn_release(rt, totals, 2 * bytes);
 }
 
-tn_status tn_core_softmax_columns(tn_runtime *rt, const tn_array *out, const tn_array *x, int axis,
-                                  bool logarithm) {
+static void run_in_lane(tn_runtime *rt, const tn_array *out, const tn_array *x, int axis,
+                        bool logarithm) {
     bool alike = x->dtype == out->dtype;
     for (int i = 0; i < out->shape.rank; i++)
         alike &= out->shape.dims[i] == 1 || x->strides[i] == out->strides[i];
@@ -108,5 +110,18 @@ tn_status tn_core_softmax_columns(tn_runtime *rt, const tn_array *out, const tn_
         run_in_bands(rt, &job, tn_parts_over(rt, out));
     else
         tn_parallel(strips_part, &job, tn_parts_over(rt, out));
+}
+
+tn_status tn_core_softmax_columns(tn_runtime *rt, const tn_array *out, const tn_array *x, int axis,
+                                  bool logarithm) {
+    tn_array wide;
+    if (!tn_is_half(out->dtype)) {
+        run_in_lane(rt, out, x, axis, logarithm);
+    } else if (tn_core_new(rt, &wide, TN_F32, &out->shape)) {
+        memcpy(wide.strides, out->strides, sizeof wide.strides);
+        run_in_lane(rt, &wide, x, axis, logarithm);
+        tn_core_copy(rt, out, &wide);
+        tn_core_free(rt, &wide);
+    }
     return rt->status;
 }

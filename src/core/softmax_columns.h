@@ -4,7 +4,7 @@
 
 #include "core/array.h"
 
-/* `out` is f32 or f64, not empty, and dense in some order of its axes. */
+/* `out` is of floats, not empty, and dense in some order of its axes. */
 tn_status tn_core_softmax_columns(tn_runtime *rt, const tn_array *out, const tn_array *x, int axis,
                                   bool logarithm);
 

@@ -27,8 +27,8 @@ static tn_status run(const tn_call *call, const tn_array *output) {
     const tn_array *x = tn_array_of(call->inputs[0]);
     const tn_lane *lane = call->cx->rt.kernels->lanes[output->dtype];
     tn_follow_order(&tn_node_of(call->output)->array, &x, 1);
-    if (output->dtype == lane->dtype && output->strides[softmax->axis] >= LINES_ABREAST &&
-        output->shape.dims[softmax->axis] > 1 && tn_count(&output->shape) > 0)
+    if (output->strides[softmax->axis] >= LINES_ABREAST && output->shape.dims[softmax->axis] > 1 &&
+        tn_count(&output->shape) > 0)
         return tn_core_softmax_columns(&call->cx->rt, output, x, softmax->axis, softmax->logarithm);
     return tn_core_lines(&call->cx->rt, output, x, softmax->axis,
                          softmax->logarithm ? lane->log_softmax : lane->softmax, lane->dtype,

@@ -183,7 +183,7 @@ class Reductions(Case):
 
     def abreast(self):
         """Lines side by side, in more than one strip, stretch, band and part."""
-        for dtype in ("f32", "f64", "i16"):
+        for dtype in ("f32", "f64", "i16", "f16", "bf16"):
             for shape in ((2, 16), (70, 1100), (3, 33, 531), (2000, 19)):
                 yield self.operand(dtype, shape), len(shape) - 2
                 values = self.rng.normal(0, 9, shape).astype(NUMPY[dtype])
