@@ -120,6 +120,8 @@ def other_dtypes(size: str, shape: Shape) -> Iterator[Case]:
         if dtype != "c64":
             yield Case("dtypes", f"cast {dtype} to f32 {size}", "cast", (x,), (11,))
     yield Case("dtypes", f"sort i32 {size}", "sort", (Operand(shape, "i32", high=1000),), (1,))
+    half = (Operand(shape, "f16"),)
+    yield Case("dtypes", f"softmax axis 0 f16 {size}", "axis:softmax", half, (0,), peers=("torch",))
     yield Case("dtypes", f"erf f64 {size}", "unary:erf", (Operand(shape, "f64"),))
 
 

@@ -6,7 +6,6 @@ import re
 import signal
 import statistics
 import subprocess
-import sys
 import tempfile
 from contextlib import chdir, contextmanager
 from functools import partial
@@ -67,7 +66,8 @@ class Ours(Side):
 
 
 class Peers(Side):
-    def __init__(self, threads: int) -> None:
+    def __init__(self, python: str, threads: int) -> None:
+        self.threads = threads
         # The peers get their large buffers back from malloc without new page faults, as libtensor
         # does from its free lists.
         settings = "mmap_max=0", f"trim_threshold={2**34}", "hugetlb=1"
@@ -77,7 +77,7 @@ class Peers(Side):
             for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
         }
         super().__init__(
-            [sys.executable, "-B", str(Path(__file__).with_name("peer.py")), str(threads)],
+            [python, "-B", str(Path(__file__).with_name("peer.py")), str(threads)],
             {**environment, "GLIBC_TUNABLES": tunables},
         )
 
@@ -89,7 +89,7 @@ class Peers(Side):
 
 
 def compare(
-    case: Case, ours: list[Ours], peers: dict[int, Peers], rounds: int, turn: float
+    case: Case, ours: list[Ours], peers: list[Peers], rounds: int, turn: float
 ) -> dict[str, float]:
     """The median seconds of libtensor, of it on one thread, and of each peer at its best."""
     write_file(case, Path.cwd())
@@ -98,14 +98,14 @@ def compare(
     if not case.threads:
         ours[1].prepare(case, 1)
         timers.append(("alone", partial(ours[1].time, turn)))
-    for threads in [case.threads] if case.threads else peers:
-        for name, result in peers[threads].ask(case).items():
+    for side in (side for side in peers if case.threads in (0, side.threads)):
+        for name, result in side.ask(case).items():
             if (
                 case.tolerance
                 and not np.abs(result - expected).max() <= case.tolerance * np.abs(result).max()
             ):
                 raise SystemExit(f"{case.label}: libtensor and {name} disagree")
-            timers.append((name.split()[0], partial(peers[threads].ask, (name, turn))))
+            timers.append((name.split()[0], partial(side.ask, (name, turn))))
     times = zip(*[[timer() for _, timer in timers] for _ in range(rounds)])
     best: dict[str, float] = {}
     for (name, _), samples in zip(timers, times):
@@ -114,7 +114,7 @@ def compare(
 
 
 def report(
-    cases: list[Case], ours: list[Ours], peers: dict[int, Peers], rounds: int, turn: float
+    cases: list[Case], ours: list[Ours], peers: list[Peers], rounds: int, turn: float
 ) -> None:
     print("| Group | Case | libtensor (us) | On 1 thread | NumPy | PyTorch | JAX | Speed-up |")
     print("|---|---|" + "--:|" * 6)
@@ -144,6 +144,9 @@ def main() -> None:
     parser.add_argument(
         "pattern", nargs="?", default="", help="a regular expression for 'group case'"
     )
+    parser.add_argument(
+        "--python", action="append", required=True, help="that of each build of the peers"
+    )
     parser.add_argument("--worst", action="store_true", help="the known losses instead")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--turn", type=float, default=0.02, help="seconds")
@@ -154,13 +157,14 @@ def main() -> None:
     if not cases:
         parser.error("no case matches")
     program = os.path.abspath(options.program)
+    pythons = [os.path.abspath(python) for python in options.python]
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         ours = [Ours([program], {}) for _ in range(2)]
-        peers = {threads: Peers(threads) for threads in (1, 2)}
+        peers = [Peers(python, threads) for python in pythons for threads in (1, 2)]
         try:
             report(cases, ours, peers, options.rounds, options.turn)
         finally:
-            for side in (*ours, *peers.values()):
+            for side in (*ours, *peers):
                 side.process.kill()
 
 
