@@ -77,6 +77,10 @@ typedef struct {
      * those to their right in the next repeat. */
     const char *coming;
     int64_t coming_pitch;
+    /* Unless NULL, b is also copied here, a dense panel for each repeat. Only a full tile of two
+     * 32-byte vectors and over three rows can do that, and not while it asks for lines. */
+    char *panels;
+    int64_t panel_jump;
     int64_t repeats; /* of all that, with each operand moved on by its jump in bytes */
     int64_t a_jump, b_jump, addend_jump, out_jump;
 } tn_tile;

@@ -87,9 +87,14 @@ static void run_block(const tn_schedule *plan, const tn_product *block, char *sc
     tile.prefetches = plan->prefetches;
     tile.b_jump = tile.out_jump = panel * plan->size;
     tile.addend_jump = panel * block->addend.column;
-    if (plan->packs_b && block->depth > 0)
+    /* A first strip that cannot copy b, being low or the one that reads ahead, is the only one. */
+    if (plan->packs_in_passing && block->columns % panel == 0) {
+        tile.panels = scratch + plan->a_bytes;
+        tile.panel_jump = tn_panel_bytes(plan, panel, block->depth);
+    } else if (plan->packs_b && block->depth > 0) {
         tile.b = pack_panels(plan, scratch + plan->a_bytes, &tile.b_jump, panel, block->b,
                              block->depth, block->columns);
+    }
     for (int64_t i = 0; i < block->rows;) {
         strips a =
             next_strips(plan, tn_block_at(block->a, i, 0), block->rows - i, block->depth, scratch);
@@ -103,6 +108,11 @@ static void run_block(const tn_schedule *plan, const tn_product *block, char *sc
                 tile.coming_pitch = block->b.row;
             }
             run_strip(plan, &tile, a.height, cut);
+            if (tile.panels) {
+                tile.b = (tn_block){tile.panels, panel * plan->size, plan->size};
+                tile.b_jump = tile.panel_jump;
+                tile.panels = NULL;
+            }
             if (tn_activates_afterwards(block) && tile.out.column == plan->size)
                 tn_activate(plan->lane, block->activation, tile.out, a.height, block->columns);
         }

@@ -74,8 +74,7 @@ static void choose_form(tn_schedule *plan, const tn_product *p) {
 
 static void plan_dots(tn_schedule *plan, const tn_product *p) {
     plan->packs_a = p->a.column != plan->size;
-    plan->reads_ahead = plan->packs_b = plan->stages_out = plan->prefetches = plan->splits_rows =
-        false;
+    plan->packs_b = plan->stages_out = plan->prefetches = plan->splits_rows = false;
     plan->vectors = 1;
     plan->height = plan->lane->dot_rows;
     plan->packed_rows = p->rows;
@@ -105,13 +104,12 @@ static int64_t plan_stream(tn_schedule *plan, const tn_product *p, int64_t *cach
     /* Cores with AVX2 follow half as many. More pay only if several strips use them, and then need
      * asking for, and packing if they would push each other out of the caches. */
     plan->reads_ahead = true;
-    if (p->rows <= 8)
-        return STREAM_DEPTH / 2;
-    if (p->b.row % ALIASING_STRIDE != 0 || p->depth * p->columns * plan->size <= 16 * *cache)
-        return 2 * STREAM_DEPTH;
-    plan->packs_b = true;
+    if (p->rows < 8 || p->b.row % ALIASING_STRIDE != 0 ||
+        p->depth * p->columns * plan->size <= 4 * *cache)
+        return p->rows <= 8 ? STREAM_DEPTH / 2 : 2 * STREAM_DEPTH;
+    plan->packs_b = plan->packs_in_passing = true;
     *cache /= 2;
-    return p->rows <= 16 ? STREAM_DEPTH : 2 * STREAM_DEPTH;
+    return tn_lesser(p->rows + STREAM_DEPTH / 2, 2 * STREAM_DEPTH);
 }
 
 static void plan_tiles(tn_schedule *plan, const tn_product *p) {
@@ -134,7 +132,6 @@ static void plan_tiles(tn_schedule *plan, const tn_product *p) {
         p->b.column != plan->size || !(few_rows || b_bytes <= cache / 32 || (cached && aligned));
     plan->packs_a = pays_to_pack_a(plan, p, panel, cache);
     plan->prefetches = !streams && p->rows * p->columns * plan->size >= cache;
-    plan->reads_ahead = false;
     plan->depth_block =
         tn_cut_evenly(p->depth, streams ? plan_stream(plan, p, &cache) : DEPTH_BLOCK).size;
     plan->column_block = p->columns;
@@ -152,6 +149,7 @@ void tn_schedule_product(tn_schedule *plan, const tn_kernels *kernels, tn_produc
     plan->kernels = kernels;
     plan->lane = kernels->lanes[product->dtype];
     plan->size = tn_element_size(product->dtype);
+    plan->reads_ahead = plan->packs_in_passing = false;
     choose_form(plan, product);
     if (plan->swapped)
         swap_operands(product);

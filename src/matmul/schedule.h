@@ -8,18 +8,19 @@
 typedef struct {
     const tn_kernels *kernels;
     const tn_lane *lane;
-    int64_t size;        /* of an element */
-    bool swapped;        /* runs as out^T = b^T @ a^T; the fields below describe that form */
-    bool dots;           /* uses dot products instead of tiles */
-    bool packs_a;        /* copies rows of a before use */
-    bool packs_b;        /* copies each block of b into panels */
-    bool stages_out;     /* builds each block of the result aside, and transposes it into place */
-    bool prefetches;     /* the result is too large for the level 2 cache */
-    bool reads_ahead;    /* the last strip over a block of b asks for the next block */
-    bool splits_rows;    /* threads share out the rows, or else the columns */
-    int vectors;         /* across a panel of b, which is one tile wide */
-    int height;          /* of a tile, at most */
-    int64_t packed_rows; /* of a, at a time */
+    int64_t size;          /* of an element */
+    bool swapped;          /* runs as out^T = b^T @ a^T; the fields below describe that form */
+    bool dots;             /* uses dot products instead of tiles */
+    bool packs_a;          /* copies rows of a before use */
+    bool packs_b;          /* copies each block of b into panels */
+    bool packs_in_passing; /* leaves that to the first strip, where it can */
+    bool stages_out;       /* builds each block of the result aside, and transposes it into place */
+    bool prefetches;       /* the result is too large for the level 2 cache */
+    bool reads_ahead;      /* the last strip over a block of b asks for the next block */
+    bool splits_rows;      /* threads share out the rows, or else the columns */
+    int vectors;           /* across a panel of b, which is one tile wide */
+    int height;            /* of a tile, at most */
+    int64_t packed_rows;   /* of a, at a time */
     int64_t depth_block;
     int64_t column_block;
     int64_t a_bytes, b_bytes, out_bytes; /* of scratch memory per thread */

@@ -210,6 +210,31 @@ class Products(Case):
                 product = self.tn.matmul(self.tn.transpose(left, 0, 1), right)
                 self.check(product, dtype, a.T.astype(float) @ b.astype(float))
 
+    def test_streams_whose_rows_crowd_the_caches(self):
+        """The rows of b are 2 KiB apart. It has whole panels, a rest, or so few columns that
+        threads share out the rows of a instead."""
+        tn = self.tn
+        for dtype, width in ("f32", 512), ("f64", 256):
+            shapes = [(rows, 2101, width) for rows in (7, 8, 9, 13, 36)]
+            shapes += [(16, 2101, width - 5), (36, 11001, 24)]
+            a, b, c = (
+                self.rng.integers(-8, 9, shape).astype(float)
+                for shape in ((36, 11001), (11001, width), (36, width))
+            )
+            operands = [tn.copy(self.wrap(dtype, x, False)) for x in (a, b, c)]
+            for rows, depth, columns in shapes:
+                expected = 2 * (a[:rows, :depth] @ b[:depth, :columns]) - c[:rows, :columns]
+                corners = (rows, depth), (depth, columns), (rows, columns)
+                x, y, z = (
+                    tn.slice(tn.slice(whole, 0, 0, height, 1), 1, 0, length, 1)
+                    for whole, (height, length) in zip(operands, corners)
+                )
+                for _ in self.rounds(1):
+                    tn.set_backend(NATIVE)
+                    for threads in (1, 8):
+                        tn.set_threads(threads)
+                        self.check(tn.addmm(z, x, y, -1, 2), dtype, expected)
+
     def test_packed_strips_of_every_height_fit_their_room(self):
         """The widths give tiles of three vectors, the tallest that pack a, on each CPU."""
         tn = self.tn

@@ -36,10 +36,10 @@ typedef vec tile_sums[TN_TILE_ROWS][TN_TILE_VECTORS];
     }
 
 /* Unless `ahead` is 0, it asks for two rows of the next strip of a, from that many bytes on. Unless
- * `coming` is NULL, it asks for a line of each row there. */
+ * `coming` is NULL, it asks for a line of each row there. Unless `panel` is, it copies b there. */
 TN_INLINE void tile_multiply(int rows, int vectors, int64_t last, tile_sums sums,
                              const tn_tile *tile, const char *a, const char *b, int64_t ahead,
-                             const char *coming) {
+                             const char *coming, scalar *panel) {
     const int64_t a_row = tile->a.row;
     const int64_t a_step = tile->a.column;
     const int64_t b_step = tile->b.row;
@@ -59,6 +59,11 @@ TN_INLINE void tile_multiply(int rows, int vectors, int64_t last, tile_sums sums
         UNROLL
         for (int j = 0; j < vectors && rows > 1; j++)
             right[j] = in_register(right[j]);
+        if (panel) {
+            UNROLL
+            for (int j = 0; j < vectors; j++, panel += WIDTH)
+                store(panel, right[j]);
+        }
         EACH_SUM(sums[i][j] =
                      multiply_add(splat(*(const scalar *)(a + i * a_row)), right[j], sums[i][j]))
     }
@@ -98,17 +103,20 @@ TN_INLINE void tile_repeat(int rows, int vectors, int64_t last, const tn_tile *t
         /* The widest tiles take the large products, and masked loads from memory are slow. A tile
          * of two vectors has no loads to spare for prefetching. */
         if (vectors < TILE_VECTORS || last != WIDTH) {
-            tile_multiply(rows, vectors, last, sums, tile, a, b, 0, NULL);
+            tile_multiply(rows, vectors, last, sums, tile, a, b, 0, NULL, NULL);
         } else if (VECTOR_BYTES == 32 && rows > 3 && tile->coming) {
             tile_multiply(rows, vectors, WIDTH, sums, tile, a, b, 0,
-                          tile->coming + repeat * vectors * VECTOR_BYTES);
+                          tile->coming + repeat * vectors * VECTOR_BYTES, NULL);
+        } else if (VECTOR_BYTES == 32 && rows > 3 && tile->panels) {
+            tile_multiply(rows, vectors, WIDTH, sums, tile, a, b, 0, NULL,
+                          (scalar *)(tile->panels + repeat * tile->panel_jump));
         } else if (vectors == 2 || rows < WIDEST_ROWS || !tile->prefetches) {
-            tile_multiply(rows, vectors, WIDTH, sums, tile, a, b, 0, NULL);
+            tile_multiply(rows, vectors, WIDTH, sums, tile, a, b, 0, NULL, NULL);
         } else {
             const char *out = tile->out.data + repeat * tile->out_jump;
             EACH_SUM(__builtin_prefetch(out + i * tile->out.row + j * VECTOR_BYTES, 1))
             tile_multiply(rows, vectors, WIDTH, sums, tile, a, b,
-                          (rows + repeat % (rows / 2)) * tile->a.row, NULL);
+                          (rows + repeat % (rows / 2)) * tile->a.row, NULL, NULL);
         }
         tile_finish(rows, vectors, last, sums, tile, repeat);
     }
